@@ -1,0 +1,56 @@
+# /// script
+# dependencies = ["torch"]
+#
+# [tool.pixelfault]
+# format = 1
+# report = "https://github.com/pytorch/vision/issues/4325"
+# nearest = true
+# intended = true
+# workaround = "Start the workers with multiprocessing_context='spawn', or keep CUDA out of them."
+# fresh = true
+#
+# [[tool.pixelfault.expect]]
+# when = ["torch"]
+# outcome = "error"
+# exception = "RuntimeError"
+# message = "Cannot re-initialize CUDA in forked subprocess"
+# build = "wheel"
+# evidence = "observed"
+# ///
+"""A forked DataLoader worker cannot move an image to CUDA once its parent has touched CUDA.
+
+The likely cause of the report, which quotes a different error. It shows on a CUDA build of torch
+even without a GPU; there the workaround proves only that the worker gets as far as the driver.
+"""
+
+import sys
+import unittest
+
+import torch
+from torch.utils.data import DataLoader
+
+NO_GPU = ("NVIDIA driver", "No CUDA GPUs")
+
+
+def brightness_on_gpu(picture: torch.Tensor) -> float:
+    try:
+        picture = picture.to("cuda")
+    except (RuntimeError, AssertionError) as error:
+        if not any(words in str(error) for words in NO_GPU):
+            raise
+    return float(picture.mean())
+
+
+if __name__ == "__main__":
+    if torch.version.cuda is None:
+        raise unittest.SkipTest("this torch was built without CUDA")
+    grey = torch.full((3, 8, 8), 0.5)
+    brightness_on_gpu(grey)
+    loader = DataLoader(
+        [grey],
+        batch_size=None,
+        collate_fn=brightness_on_gpu,
+        num_workers=1,
+        multiprocessing_context="spawn" if "--workaround" in sys.argv else "fork",
+    )
+    assert list(loader) == [0.5], "the worker's result is wrong"
