@@ -1,0 +1,1 @@
+"""The reference crash suite for ML image loading."""

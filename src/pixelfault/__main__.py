@@ -1,0 +1,3 @@
+from pixelfault.cli import main
+
+main()

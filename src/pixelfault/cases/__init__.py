@@ -1,0 +1,1 @@
+"""What to run: scripts, their headers and what each is expected to do."""

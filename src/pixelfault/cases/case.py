@@ -1,0 +1,120 @@
+"""A case: a script, and the record of how it behaves where."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from packaging.requirements import Requirement
+
+from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.signature import Evidence, Signature
+from pixelfault.stacks.libraries import library_of, satisfied
+from pixelfault.units import GIB
+
+DEFAULT_TIMEOUT = 120.0
+DEFAULT_MEMORY = 4 * GIB
+
+
+class Place(Protocol):
+    """A stack, or an environment."""
+
+    @property
+    def versions(self) -> Mapping[str, str]: ...
+    @property
+    def from_conda(self) -> frozenset[str]: ...
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One `[[tool.pixelfault.expect]]`."""
+
+    when: tuple[Requirement, ...]
+    outcome: Outcome | None
+    """None marks releases about which nothing is known."""
+    signature: Signature
+    heap: bool = False
+    build: str | None = None
+    device: str | None = None
+    evidence: str = "observed"
+
+    def matches(self, outcome: Outcome, evidence: Evidence) -> bool:
+        return outcome is self.outcome and (self.heap or self.signature.matches(evidence))
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    path: Path
+    in_corpus: bool = False
+    summary: str = ""
+    """The docstring's first line: when the bug bites."""
+    dependencies: tuple[Requirement, ...] = ()
+    """The library at fault comes first."""
+    report: str | None = None
+    nearest: bool = False
+    intended: bool = False
+    found: str | None = None
+    workaround: str | None = None
+    control: bool = False
+    home: str | None = None
+    timeout: float = DEFAULT_TIMEOUT
+    memory: int = DEFAULT_MEMORY
+    heavy: bool = False
+    fresh: bool = False
+    needs_cuda: bool = False
+    rate: float | None = None
+    entries: tuple[Entry, ...] = ()
+    reported: tuple[Signature, ...] = ()
+
+    @property
+    def library(self) -> str | None:
+        return library_of(self.dependencies[0].name) if self.dependencies else None
+
+    @property
+    def requirements(self) -> list[str]:
+        return [str(dependency) for dependency in self.dependencies]
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return list(dict.fromkeys(entry.outcome for entry in self.entries if entry.outcome))
+
+    @property
+    def status(self) -> str:
+        if any(entry.outcome and entry.evidence == "observed" for entry in self.entries):
+            return "reproduced"
+        return "needs-gpu" if self.needs_cuda else "guard"
+
+    @property
+    def uses_cuda(self) -> bool:
+        """It needs a GPU, or is on record as behaving differently with one."""
+        return self.needs_cuda or any(entry.device for entry in self.entries)
+
+    def can_run_on(self, place: Place) -> bool:
+        return all(satisfied(dependency, place.versions) for dependency in self.dependencies)
+
+    def expectation(self, place: Place, cuda: bool) -> "Expectation":
+        build = "conda" if self.library in place.from_conda else "wheel"
+        applying = [
+            entry
+            for entry in self.entries
+            if all(satisfied(requirement, place.versions) for requirement in entry.when)
+            and entry.build in (None, build)
+            and entry.device in (None, "cuda" if cuda else "cpu")
+        ]
+        failures = tuple(entry for entry in applying if entry.outcome)
+        return Expectation(failures, known=bool(failures or not applying))
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What the record says about one place: any of these failures, or with none of them `ok`."""
+
+    failures: tuple[Entry, ...] = ()
+    known: bool = True
+
+    @property
+    def outcome(self) -> Outcome | None:
+        if self.failures:
+            return self.failures[0].outcome
+        return Outcome.OK if self.known else None

@@ -1,0 +1,58 @@
+"""The shipped cases, and finding a case from what the user typed."""
+
+import fnmatch
+from collections.abc import Sequence
+from pathlib import Path
+
+from pixelfault.cases.case import Case
+from pixelfault.cases.header import load_case
+from pixelfault.errors import SetupError
+from pixelfault.paths import data_dir
+from pixelfault.tables import suggestion
+
+
+def case_paths() -> dict[str, Path]:
+    """By name: `repro/pillow/x.py` is `pillow/x`, and `corpus/findings/y.py` is `findings/y`."""
+    paths = [*data_dir("repro").glob("*/*.py"), *data_dir("corpus").glob("findings/*.py")]
+    return dict(sorted((f"{path.parent.name}/{path.stem}", path) for path in paths))
+
+
+def load_corpus(pattern: str = "") -> list[Case]:
+    """The cases whose name holds `pattern`, which may have wildcards, in any letter case."""
+    return [
+        load_case(path, name, in_corpus=True)
+        for name, path in case_paths().items()
+        if fnmatch.fnmatchcase(name, f"*{pattern.lower()}*")
+    ]
+
+
+def find_case(text: str) -> Case:
+    """From a script's path, a case's name, or the part after the slash if that is unique."""
+    paths = case_paths()
+    given = Path(text)
+    if given.is_file():
+        own = next((name for name, path in paths.items() if path == given.resolve()), None)
+        return load_case(given, own, in_corpus=own is not None)
+    wanted = text.lower().removeprefix("repro/").removesuffix(".py")
+    names = [name for name in paths if wanted in (name, name.replace("/", "_"))]
+    if not text.endswith(".py"):  # a missing file must not turn into a case of the same name
+        names = names or [name for name in paths if wanted == name.partition("/")[2]]
+    if len(names) > 1:
+        raise SetupError(f"{text!r} could be {' or '.join(names)}. Give the whole name.")
+    if not names:
+        raise SetupError(
+            f"There is no case or script {text!r}.{suggestion(wanted, paths)} "
+            "`pixelfault list` names the cases."
+        )
+    return load_case(paths[names[0]], names[0], in_corpus=True)
+
+
+def find_cases(texts: Sequence[str]) -> list[Case]:
+    """As `find_case`, but a group such as `pillow` stands for all of its cases."""
+    groups = {name.partition("/")[0] for name in case_paths()}
+    cases = []
+    for text in texts:
+        group = text.lower().removeprefix("repro/").rstrip("/")
+        whole = group in groups and not Path(text).is_file()
+        cases += load_corpus(f"{group}/") if whole else [find_case(text)]
+    return cases

@@ -1,0 +1,161 @@
+"""Read a script's PEP 723 header into a `Case`, refusing anything mistyped."""
+
+import difflib
+import math
+import re
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from pixelfault.cases.case import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Case, Entry
+from pixelfault.cases.outcome import FAILURES, Outcome
+from pixelfault.dumps.signature import MAX_FRAMES, Signature
+from pixelfault.errors import SetupError
+from pixelfault.stacks.libraries import UNDER_TEST, library_of, parse_requirement
+from pixelfault.tables import Table
+from pixelfault.units import MIB, format_size
+
+FORMAT = 1
+MAX_SCRIPT_BYTES = 16 * MIB
+_MANUAL = "docs/cases.md"
+_OPENING = re.compile(r"#\s*///\s*script\s*", re.IGNORECASE)
+_CLOSING = re.compile(r"#\s*///\s*")
+_DOCSTRING = re.compile(r'^r?"""\s*(.*?)(?:"""|$)', re.MULTILINE)
+_SIGNATURE_KEYS = ("frames", "exception", "message")
+
+
+def load_case(path: Path, name: str | None = None, in_corpus: bool = False) -> Case:
+    source = _read(path)
+    header = Table.parse(_header_text(source, path), str(path), _MANUAL)
+    header.allow("dependencies", "requires-python", "tool")
+    tools = header.table("tool")
+    if "pixelfault" not in tools.values:
+        for close in difflib.get_close_matches("pixelfault", list(tools.values), cutoff=0.75):
+            raise header.error(f"unknown table [tool.{close}]. Did you mean [tool.pixelfault]?")
+    table = tools.table("pixelfault")
+    table.check_format(FORMAT)
+    table.allow(
+        *("format", "report", "nearest", "intended", "found", "workaround", "control", "home"),
+        *("timeout", "memory", "heavy", "fresh", "needs", "rate", "expect", "reported"),
+    )
+    dependencies = _requirements(header, "dependencies")
+    docstring = _DOCSTRING.search(source)
+    case = Case(
+        name=name or str(path),
+        path=path.absolute(),
+        in_corpus=in_corpus,
+        summary=docstring[1].strip() if docstring else "",
+        dependencies=tuple(one for one in dependencies if not one.marker or one.marker.evaluate()),
+        report=table.optional("report", str),
+        nearest=table.get("nearest", bool, False),
+        intended=table.get("intended", bool, False),
+        found=table.choice("found", ("fuzzing",)),
+        workaround=table.optional("workaround", str),
+        control=table.get("control", bool, False),
+        home=table.optional("home", str),
+        timeout=table.get("timeout", float, DEFAULT_TIMEOUT),
+        memory=table.size("memory", format_size(DEFAULT_MEMORY)),
+        heavy=table.get("heavy", bool, False),
+        fresh=table.get("fresh", bool, False),
+        needs_cuda=_needs_cuda(table),
+        rate=table.optional("rate", float),
+        entries=tuple(_entry(entry, dependencies) for entry in table.tables("expect")),
+        reported=tuple(map(_reported, table.tables("reported"))),
+    )
+    _check(case, table)
+    return case
+
+
+def _read(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_SCRIPT_BYTES:
+            raise SetupError(
+                f"{path} is larger than {format_size(MAX_SCRIPT_BYTES)}, the limit for a script. "
+                "Have it generate or open its input."
+            )
+        return path.read_text("utf-8-sig", errors="replace")
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def _header_text(source: str, path: Path) -> str:
+    """The TOML, on the lines that it has in the script, so that errors give true line numbers."""
+    lines = source.split("\n")
+    start = next((at for at, line in enumerate(lines) if _OPENING.fullmatch(line)), None)
+    if start is None:
+        if not any(re.match(r"#\s*\[+tool\.pixelfault", line) for line in lines):
+            return ""
+        raise SetupError(f"{path}: the header has no first line. Start it with '# /// script'.")
+    toml = [""] * (start + 1)
+    for line in lines[start + 1 :]:
+        if _CLOSING.fullmatch(line):
+            return "\n".join(toml)
+        if line.strip() and not line.startswith("#"):
+            break
+        toml.append(line.removeprefix("#").removeprefix(" "))
+    raise SetupError(f"{path}: the header on line {start + 1} is not closed. End it with '# ///'.")
+
+
+def _requirements(table: Table, key: str) -> tuple[Requirement, ...]:
+    texts = table.strings(key)
+    try:
+        return tuple(map(parse_requirement, texts))
+    except SetupError as error:
+        raise table.error(f"{key}: {error}") from None
+
+
+def _needs_cuda(table: Table) -> bool:
+    needs = {need.lower() for need in table.strings("needs")}
+    if needs - {"cuda"}:
+        raise table.error(f'needs can hold only "cuda", not {sorted(needs)}.')
+    return bool(needs)
+
+
+def _entry(table: Table, dependencies: tuple[Requirement, ...]) -> Entry:
+    table.allow("when", "outcome", "heap", "build", "device", "evidence", *_SIGNATURE_KEYS)
+    when = _requirements(table, "when")
+    known = {"python", "numpy", *UNDER_TEST, *(library_of(one.name) for one in dependencies)}
+    for requirement in when:
+        if library_of(requirement.name) not in known:
+            raise table.error(f"when names {requirement.name!r}, which is not in dependencies.")
+    table.get("outcome", str)
+    outcome = table.choice("outcome", (*FAILURES, "unknown")) or ""
+    entry = Entry(
+        when=when,
+        outcome=None if outcome == "unknown" else Outcome(outcome),
+        signature=_signature(table),
+        heap=table.get("heap", bool, False),
+        build=table.choice("build", ("wheel", "conda")),
+        device=table.choice("device", ("cpu", "cuda")),
+        evidence=table.choice("evidence", ("observed", "reported")) or "observed",
+    )
+    if entry.heap and entry.outcome is not Outcome.CRASH:
+        raise table.error('heap = true goes only with outcome = "crash".')
+    if entry.outcome and not (entry.heap or entry.signature):
+        raise table.error("it has no signature. Add frames, exception or message.")
+    return entry
+
+
+def _reported(table: Table) -> Signature:
+    table.allow("native", *_SIGNATURE_KEYS)
+    signature = _signature(table)
+    if not signature:
+        raise table.error("it is empty. Add frames, native, exception or message.")
+    return signature
+
+
+def _signature(table: Table) -> Signature:
+    frames = table.strings("frames")
+    if len(frames) > MAX_FRAMES or not all(":" in frame for frame in frames):
+        raise table.error(f"frames takes up to {MAX_FRAMES} of 'package/file.py:function'.")
+    exception, message = table.optional("exception", str), table.optional("message", str)
+    return Signature(frames, exception, message, table.strings("native"))
+
+
+def _check(case: Case, table: Table) -> None:
+    if not 0 < case.timeout < math.inf:
+        raise table.error(f"timeout must be a number of seconds above 0, not {case.timeout:g}.")
+    if case.rate is not None and not 0.01 <= case.rate <= 1:
+        raise table.error(f"rate must be between 0.01 and 1, not {case.rate:g}.")
+    if any(entry.heap for entry in case.entries) and not (case.workaround or case.control):
+        raise table.error("heap = true matches any crash. Add a workaround, or control = true.")

@@ -1,0 +1,43 @@
+"""The command line: arguments in, text or JSON out, no logic.
+
+Each module of `commands` has a `register(app)`, and imports its feature only when it is called,
+which keeps start-up as quick as importing typer.
+"""
+
+import importlib
+import pkgutil
+import signal
+import sys
+
+import typer
+
+from pixelfault.cli import commands
+from pixelfault.errors import SetupError
+from pixelfault.terminal import say
+
+
+def make_app() -> typer.Typer:
+    app = typer.Typer(
+        help="The reference crash suite for ML image loading.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    return app
+
+
+def main() -> None:
+    # Unwind as on Ctrl-C, so that drafts and processes are cleared away.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is signal.SIG_DFL:
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    try:
+        if sys.platform != "linux":
+            raise SetupError("Only Linux is supported. Use WSL 2 or a Linux container.")
+        make_app()(prog_name="pixelfault")
+    except SetupError as error:
+        say(f"pixelfault: {error}")
+        sys.exit(2)

@@ -1,0 +1,51 @@
+"""`pixelfault list`."""
+
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from pixelfault.cli.options import JsonOption
+from pixelfault.cli.output import print_json, print_text
+from pixelfault.errors import SetupError
+from pixelfault.terminal import columns
+
+
+def register(app: typer.Typer) -> None:
+    app.command("list")(list_cases)
+
+
+def list_cases(
+    pattern: Annotated[str, typer.Argument(help="Part of a name; * and ? are wildcards.")] = "",
+    as_json: JsonOption = False,
+) -> None:
+    """List the known cases."""
+    from pixelfault.cases.corpus import load_corpus
+
+    cases = load_corpus(pattern)
+    if not cases:
+        raise SetupError(f"No case's name holds {pattern!r}. `pixelfault list` shows them all.")
+    if as_json:
+        for case in cases:
+            print_json(
+                {
+                    "case": case.name,
+                    "report": case.report,
+                    "status": case.status,
+                    "outcomes": case.outcomes,
+                    "library": case.library,
+                    "summary": case.summary,
+                    "workaround": case.workaround,
+                    "found": case.found,
+                    "heavy": case.heavy,
+                    "path": str(case.path),
+                }
+            )
+        return
+    rows = [
+        (case.name, case.status, ", ".join(case.outcomes), case.report or "found by fuzzing")
+        for case in cases
+    ]
+    print_text(columns([("CASE", "STATUS", "OUTCOMES", "REPORT"), *rows]))
+    statuses = Counter(case.status for case in cases).most_common()
+    print_text("\n" + ", ".join(f"{count} {status}" for status, count in statuses))

@@ -1,0 +1,1 @@
+"""Reading what a dying process leaves: frames, faulthandler text and signatures."""

@@ -1,0 +1,97 @@
+"""One pytest item per case and place."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pixelfault.cases.case import Case
+from pixelfault.cases.corpus import find_case
+from pixelfault.cases.placement import home_of, suite_places
+from pixelfault.cases.selection import check_exists, fitting
+from pixelfault.errors import SetupError
+from pixelfault.runner.judge import Settings, job_for
+from pixelfault.runner.records import record_of
+from pixelfault.runner.runner import Runner
+from pixelfault.runner.session import Session
+from pixelfault.runner.wording import outcome_text, verdict_text
+from pixelfault.stacks.choice import Choice
+from pixelfault.stacks.environment import has_cuda
+
+RECORD_PROPERTY = "pixelfault"
+
+
+class Suite:
+    """One pytest process's options and probes."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        option = config.option
+        self.choice = Choice(option.stack, option.python, tuple(option.requirements))
+        check_exists(self.choice)
+        self.heavy: bool = option.heavy
+        self.cuda: bool = option.cuda
+        self.artifacts: Path = option.artifacts.absolute()
+        self.settings = Settings(cold=option.cold, prove_workaround=True)
+        self.runner = Runner()
+        self.session = Session(self.runner, self.settings)
+
+    def places(self, case: Case) -> list[Choice]:
+        if self.cuda and not case.uses_cuda:
+            return []
+        if not case.in_corpus:
+            return [self.choice or home_of(case)]
+        if case.heavy and not self.heavy:
+            return []
+        if self.choice:
+            return [self.choice for _ in fitting([case], self.choice)]
+        return suite_places(case, has_cuda())
+
+
+SUITE = pytest.StashKey[Suite]()
+
+
+class CaseFile(pytest.File):
+    def collect(self) -> Iterator["CaseItem"]:
+        try:
+            case = find_case(str(self.path))
+            places = self.config.stash[SUITE].places(case)
+        except SetupError as error:
+            raise self.CollectError(str(error)) from None
+        for place in places:
+            yield CaseItem.from_parent(self, name=place.label, case=case, place=place)
+
+
+class CaseItem(pytest.Item):
+    def __init__(self, *, case: Case, place: Choice, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.case = case
+        self.place = place
+        self._suite = self.config.stash[SUITE]
+        self.preload = job_for(case, self._suite.settings).preload or ()
+
+    def prepare(self) -> None:
+        with contextlib.suppress(SetupError):  # the item itself will meet it again, and fail
+            self._suite.session.prepare(self.case, self.place)
+
+    def runtest(self) -> None:
+        suite = self._suite
+        try:
+            record = record_of(suite.session.judge(self.case, self.place), suite.artifacts)
+        except SetupError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        self.user_properties.append((RECORD_PROPERTY, json.dumps(record)))
+        if suite.cuda and not has_cuda():
+            pytest.fail("--cuda was given, and this machine has no CUDA GPU.", pytrace=False)
+        if record["as_expected"] is False:
+            lines = [f"{outcome_text(record)}, {verdict_text(record)}", record["detail"]]
+            lines += [f"  at {frame}" for frame in record["frames"]]
+            lines += [f"{key}: {record[key]}" for key in ("command", "artifacts") if record[key]]
+            pytest.fail("\n".join(dict.fromkeys(lines)), pytrace=False)
+        if record["as_expected"] is None:
+            pytest.skip(verdict_text(record))
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"{self.case.name} on {self.place.label}"

@@ -1,0 +1,122 @@
+"""Import the libraries once, then fork one child per job, one job at a time.
+
+The driver asks with one packet on the control socket: the job's scratch folder, and three
+descriptors (a socket for this job, stdout, stderr). On the job's socket the probe answers with the
+child's pid, then its wait status and peak RSS. The driver stops a job by shutting that socket, and
+the probe by closing the control socket, so a driver that dies in any way takes everything with it.
+"""
+
+from __future__ import annotations
+
+import array
+import contextlib
+import gc
+import importlib
+import os
+import resource
+import select
+import shutil
+import signal
+import socket
+import sys
+import traceback
+from typing import NoReturn
+
+from . import script, tree
+
+READY = b"ready"
+_ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "__main__.py")
+
+
+def main(scratch_root: str, *preload: str) -> NoReturn:
+    # It arrives as stdin: any other number might be too high for select().
+    control = socket.socket(fileno=os.dup(0))
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    tree.adopt_orphans()
+    try:
+        for module in preload:
+            importlib.import_module(module)
+        gc.freeze()  # a child's last collection then skips the libraries' objects
+        control.send(READY)
+        _serve(control)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        tree.end_descendants()
+        shutil.rmtree(scratch_root, ignore_errors=True)
+        os._exit(0)
+
+
+def _serve(control: socket.socket) -> None:
+    woken, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+    signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    while True:
+        descriptors = array.array("i")
+        scratch, extras, _, _ = control.recvmsg(4096, socket.CMSG_LEN(3 * descriptors.itemsize))
+        if not scratch:
+            return
+        descriptors.frombytes(extras[0][2])
+        job, stdout, stderr = descriptors
+        sys.stdout.flush()
+        sys.stderr.flush()
+        pid = os.fork()
+        if pid == 0:
+            try:
+                signal.set_wakeup_fd(-1)
+                os.dup2(stdout, 1)
+                os.dup2(stderr, 2)
+                for ours in (control.detach(), woken, waker, job, stdout, stderr):
+                    os.close(ours)
+                _become_script(os.fsdecode(scratch))
+            except BaseException:
+                traceback.print_exc()
+            finally:
+                os._exit(1)
+        os.close(stdout)
+        os.close(stderr)
+        with socket.socket(fileno=job) as reply:
+            _tell(reply, pid)
+            _, status, usage = _wait(pid, [job, control.fileno()], woken)
+            tree.end_descendants()
+            _tell(reply, status, usage.ru_maxrss * 1024)
+
+
+def _tell(reply: socket.socket, *numbers: int) -> None:
+    with contextlib.suppress(OSError):
+        reply.send(" ".join(map(str, numbers)).encode())
+
+
+def _wait(pid: int, stoppers: list[int], woken: int) -> tuple[int, int, resource.struct_rusage]:
+    while True:
+        ended = os.wait4(-1, os.WNOHANG)  # adopted orphans are reaped on the way
+        if ended[0] == pid:
+            return ended
+        if ended[0]:
+            continue
+        # The timeout covers a library that has replaced the SIGCHLD handler.
+        if set(stoppers) & set(select.select([*stoppers, woken], [], [], 0.5)[0]):
+            tree.send([pid], signal.SIGKILL)
+            return os.wait4(pid, 0)
+        with contextlib.suppress(BlockingIOError):
+            os.read(woken, 4096)
+
+
+def _become_script(scratch: str) -> NoReturn:
+    os.setpgid(0, 0)
+    tree.die_with_parent()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored in a background shell job
+    job = script.read_job(scratch)
+    os.chdir(job["cwd"])
+    os.environ.update(job["variables"])
+    hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
+    soft = job["core_limit"] if hard == resource.RLIM_INFINITY else min(job["core_limit"], hard)
+    resource.setrlimit(resource.RLIMIT_CORE, (soft, hard))
+    # If memory runs out between two of the driver's looks, the kernel takes the script first.
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
+        score.write("1000")
+    if job["cold"]:
+        os.execv(sys.executable, [sys.executable, _ENTRY, "script", scratch])
+    script.run_forked(job, scratch)

@@ -1,0 +1,1 @@
+"""Run this script in that environment, and say exactly how it ended."""

@@ -1,0 +1,47 @@
+"""What to run, and how it ended."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pixelfault.cases.case import DEFAULT_MEMORY, DEFAULT_TIMEOUT
+from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.signature import Evidence
+
+
+@dataclass(frozen=True)
+class Job:
+    script: Path
+    arguments: tuple[str, ...] = ()
+    preload: tuple[str, ...] | None = None
+    """Modules that a warm probe has imported already. None starts a new interpreter."""
+    timeout: float = DEFAULT_TIMEOUT
+    memory: int = DEFAULT_MEMORY
+    cwd: Path | None = None
+    """None is the job's own temp folder."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    native: bool = False
+    """Read native frames from a core, where one can be had. That takes about a second."""
+    made_progress: Callable[[], bool] | None = None
+    """Asked many times a second. Each True starts the deadline again."""
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: Outcome
+    detail: str = ""
+    """One line for people."""
+    signal: str | None = None
+    exit_code: int | None = None
+    evidence: Evidence = field(default_factory=Evidence)
+    stdout: str = ""
+    stderr: str = ""
+    dump: str = ""
+    """The faulthandler text of every process that wrote any."""
+    native_dump: str = ""
+    seconds: float = 0.0
+    warm: bool = False
+
+    @property
+    def frames(self) -> list[str]:
+        return [str(frame) for frame in self.evidence.frames]

@@ -1,0 +1,166 @@
+"""Run a case, and compare how it ended with its record."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import psutil
+
+from pixelfault.cases.case import Case, Expectation
+from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.signature import Signature
+from pixelfault.runner.job import Job, Result
+from pixelfault.runner.runner import Runner
+from pixelfault.stacks.environment import Environment, has_cuda
+from pixelfault.stacks.libraries import library_of, modules_to_preload
+from pixelfault.units import format_size
+
+_FALSE_OK = 0.001  # the accepted chance that a flaky case passes all of its repeats
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the command line can change about a run."""
+
+    timeout: float | None = None
+    memory: int | None = None
+    repeat: int | None = None
+    workaround: bool = False
+    cold: bool = False
+    native: bool = True
+    prove_workaround: bool = False
+    """After a failure, run the workaround as well, which must then be `ok`."""
+
+    def arguments(self) -> list[str]:
+        words = ["--timeout", f"{self.timeout:g}"] if self.timeout else []
+        words += ["--memory", format_size(self.memory)] if self.memory else []
+        words += ["--repeat", str(self.repeat)] if self.repeat else []
+        return words + ["--workaround"] * self.workaround + ["--cold"] * self.cold
+
+
+@dataclass(frozen=True)
+class Verdict:
+    case: Case
+    place: str
+    """The environment's name, known even if it could not be built."""
+    environment: Environment | None
+    settings: Settings
+    result: Result
+    """Of several runs: the first surprising one, or else the first failure."""
+    expected: Outcome | None = None
+    surprise: str | None = None
+    """How the result departs from the record."""
+    runs: int = 0
+    failures: int = 0
+    remedy: Result | None = None
+    """The run with the workaround, or the control."""
+
+    @property
+    def as_expected(self) -> bool | None:
+        """None if there is nothing to compare: a skip, or a release with no expectation."""
+        if self.surprise or self.result.outcome is Outcome.BROKEN:
+            return False
+        return True if self.expected and self.result.outcome.judged else None
+
+
+def job_for(case: Case, settings: Settings) -> Job:
+    warm = case.dependencies and not (settings.cold or case.fresh or case.needs_cuda)
+    return Job(
+        script=case.path,
+        arguments=("--workaround",) if settings.workaround else (),
+        preload=modules_to_preload(one.name for one in case.dependencies) if warm else None,
+        timeout=settings.timeout or case.timeout,
+        memory=settings.memory or case.memory,
+        cwd=None if case.in_corpus else Path.cwd(),  # a user's script may open relative paths
+        native=settings.native,
+    )
+
+
+def lacking_hardware(case: Case) -> str | None:
+    if case.needs_cuda and not has_cuda():
+        return "needs a CUDA GPU, and this machine has none"
+    if case.heavy and (free := psutil.virtual_memory().available) < case.memory:
+        return f"needs {format_size(case.memory)} of memory, and {format_size(free)} is free"
+    return None
+
+
+def not_run(case: Case, place: str, settings: Settings, outcome: Outcome, why: str) -> Verdict:
+    return Verdict(case, place, None, settings, Result(outcome, why))
+
+
+def judge(runner: Runner, case: Case, environment: Environment, settings: Settings) -> Verdict:
+    expectation = Expectation()
+    if not settings.workaround:
+        expectation = case.expectation(environment, case.uses_cuda and has_cuda())
+    job = job_for(case, settings)
+    lacking = lacking_hardware(case)
+    results = [] if lacking else _repeat(runner, case, environment, job, settings.repeat)
+    surprises = [(one, why) for one in results if (why := _surprise(one, expectation, environment))]
+    failures = [one for one in results if one.outcome.failed]
+    if case.rate and failures:  # it is on record as passing now and then
+        surprises = [(one, why) for one, why in surprises if one.outcome is not Outcome.OK]
+    result, surprise = next(iter(failures + results), Result(Outcome.SKIP, lacking or "")), None
+    if surprises:
+        result, surprise = min(surprises, key=lambda pair: not pair[0].outcome.failed)
+        if failures and not result.outcome.failed:
+            result, surprise = failures[0], "it passed in some runs: record its rate"
+
+    matched = [one for one in expectation.failures if one.matches(result.outcome, result.evidence)]
+    verdict = Verdict(
+        case=case,
+        place=environment.name,
+        environment=environment,
+        settings=settings,
+        result=result,
+        expected=result.outcome if matched else expectation.outcome,
+        surprise=surprise,
+        runs=len(results),
+        failures=len(failures),
+    )
+    # Heap damage matches any crash, so only a clean run without the trigger ties it to this bug.
+    by_heap_alone = bool(matched) and all(entry.heap for entry in matched)
+    proving = settings.prove_workaround and case.workaround and not settings.workaround
+    if by_heap_alone or (proving and failures and not surprise):
+        return _with_remedy(runner, verdict, environment, job)
+    return verdict
+
+
+def _repeat(
+    runner: Runner, case: Case, environment: Environment, job: Job, exactly: int | None
+) -> list[Result]:
+    enough = math.ceil(math.log(_FALSE_OK, 1 - case.rate)) if case.rate and case.rate < 1 else 1
+    results: list[Result] = []
+    kinds: dict[tuple[Outcome, Signature], Result] = {}
+    for _ in range(exactly or enough):
+        result = runner.run(environment, job)
+        # Runs that ended alike share one result, so that many repeats do not fill the memory.
+        results.append(kinds.setdefault((result.outcome, Signature.of(result.evidence)), result))
+        if result.outcome.failed:
+            job = replace(job, native=False)
+        if not exactly and result.outcome is not Outcome.OK:
+            break
+    return results
+
+
+def _surprise(result: Result, expectation: Expectation, environment: Environment) -> str | None:
+    if not (expectation.known and result.outcome.judged):
+        return None
+    if not expectation.failures:
+        return "expected ok" if result.outcome.failed else None
+    if any(entry.matches(result.outcome, result.evidence) for entry in expectation.failures):
+        return None
+    first = expectation.failures[0]
+    if result.outcome is Outcome.OK:
+        names = [library_of(requirement.name) for requirement in first.when]
+        where = ", ".join(f"{name} {environment.versions[name]}" for name in names)
+        return f"expected {first.outcome}; fixed in {where or environment.name}: narrow the range"
+    return f"expected {first.outcome}" + (f" with {first.signature}" if first.signature else "")
+
+
+def _with_remedy(runner: Runner, verdict: Verdict, environment: Environment, job: Job) -> Verdict:
+    kind = "workaround" if verdict.case.workaround else "control"
+    remedy = runner.run(environment, replace(job, arguments=(f"--{kind}",), native=False))
+    if remedy.outcome is Outcome.OK:
+        return replace(verdict, remedy=remedy)
+    surprise = f"its {kind} must be ok, and is {remedy.outcome} ({remedy.detail})"
+    return replace(verdict, remedy=remedy, surprise=verdict.surprise or surprise)

@@ -1,0 +1,128 @@
+"""The driver's end of one probe process."""
+
+import contextlib
+import json
+import os
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from pixelfault.cases.outcome import Outcome
+from pixelfault.probe import script, server, tree
+from pixelfault.runner import native
+from pixelfault.runner.classify import classify
+from pixelfault.runner.job import Job, Result
+from pixelfault.runner.output import Output
+from pixelfault.runner.supervise import IMPORT_SECONDS, Ending, Supervisor
+from pixelfault.stacks.environment import PROBE_ENTRY, Environment
+from pixelfault.stacks.libraries import TOP_LEVEL_MODULES
+
+_EXIT_SECONDS = 10
+
+
+class ProbeError(Exception):
+    """The probe did not start, or could not import what it was to preload."""
+
+
+class Probe:
+    """Runs one job at a time. A fork of the driver can use it too."""
+
+    def __init__(self, environment: Environment, preload: tuple[str, ...]) -> None:
+        self._python = environment.python
+        self._ready = False
+        self._root = Path(tempfile.mkdtemp(prefix="pixelfault-"))
+        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            self._process = subprocess.Popen(
+                [environment.python, PROBE_ENTRY, "server", self._root, *preload],
+                stdin=theirs.fileno(),
+                stdout=subprocess.PIPE,  # as a job's will be: Python remembers if it can seek
+                stderr=subprocess.STDOUT,
+                # Unbuffered, or what a script printed just before a crash would be lost.
+                env={**environment.variables(), "PYTHONUNBUFFERED": "1"},
+                start_new_session=True,  # Ctrl-C is for the driver, which then ends things in order
+            )
+
+    def wait_until_ready(self) -> None:
+        assert self._process.stdout
+        output = Output(self._process.stdout.fileno())
+        poll = select.poll()
+        poll.register(self._control, select.POLLIN)
+        deadline = time.monotonic() + IMPORT_SECONDS
+        while time.monotonic() < deadline and not poll.poll(20):
+            output.read()
+        self._ready = bool(poll.poll(0)) and self._control.recv(16) == server.READY
+        if not self._ready:
+            output.read()
+            raise ProbeError(output.text().strip().rpartition("\n")[2] or "it died or hung")
+
+    @property
+    def alive(self) -> bool:
+        poll = select.poll()
+        poll.register(self._control, select.POLLIN)
+        return not poll.poll(0)  # after it is ready, the only thing to read is its end
+
+    def run(self, job: Job) -> Result:
+        # Short names: multiprocessing puts Unix sockets in TMPDIR, and their paths are limited.
+        with tempfile.TemporaryDirectory(
+            prefix="", dir=self._root, ignore_cleanup_errors=True
+        ) as name:
+            scratch = Path(name)
+            temp = scratch / "tmp"
+            temp.mkdir()
+            (scratch / script.DUMPS).mkdir()
+            cwd = job.cwd or temp
+            core_limit = native.core_limit(cwd) if job.native else 0
+            request = {
+                "script": str(job.script.absolute()),
+                "arguments": job.arguments,
+                "cold": job.preload is None,
+                "cwd": str(cwd),
+                "variables": {**job.variables, "TMPDIR": str(temp)},
+                "core_limit": core_limit,
+                "libraries": TOP_LEVEL_MODULES,
+            }
+            (scratch / script.JOB).write_text(json.dumps(request))
+            try:
+                result = classify(job, self._follow(job, scratch), scratch)
+                if core_limit and result.outcome is Outcome.CRASH:
+                    for core in native.cores_in(cwd)[:1]:
+                        result = native.with_native_frames(result, core, self._python)
+            finally:
+                for core in native.cores_in(cwd) if core_limit else ():
+                    core.unlink(missing_ok=True)
+            return replace(result, warm=job.preload is not None)
+
+    def _follow(self, job: Job, scratch: Path) -> Ending:
+        reply, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        (stdout, stdout_end), (stderr, stderr_end) = os.pipe(), os.pipe()
+        try:
+            with theirs, contextlib.suppress(ConnectionError):  # a dead probe shows as no answer
+                sent = [theirs.fileno(), stdout_end, stderr_end]
+                socket.send_fds(self._control, [os.fsencode(scratch)], sent)
+            return Supervisor(job, scratch, self._process.pid, reply, [stdout, stderr]).follow()
+        finally:
+            reply.close()
+            for descriptor in (stdout, stdout_end, stderr, stderr_end):
+                os.close(descriptor)
+
+    def interrupt(self) -> None:
+        """End the probe and its job. Safe from another thread: `run` then returns at once."""
+        with contextlib.suppress(OSError):
+            self._control.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        self.interrupt()
+        try:
+            self._process.wait(_EXIT_SECONDS if self._ready else 0)
+        except subprocess.TimeoutExpired:
+            tree.send([*tree.descendants(self._process.pid), self._process.pid], signal.SIGKILL)
+        with self._process:  # closes its pipe, and waits
+            self._control.close()
+        shutil.rmtree(self._root, ignore_errors=True)

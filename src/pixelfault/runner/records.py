@@ -1,0 +1,135 @@
+"""Results as JSON, and the artifact folder that each failure gets."""
+
+import itertools
+import json
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pixelfault.errors import SetupError
+from pixelfault.runner.job import Result
+from pixelfault.runner.judge import Verdict
+from pixelfault.stacks.environment import Environment
+from pixelfault.stacks.libraries import UNDER_TEST, library_of
+
+FORMAT = 1
+Record = dict[str, Any]
+
+
+def result_fields(result: Result) -> Record:
+    """The fields that every command's JSON has for one run."""
+    return {
+        "format": FORMAT,
+        "outcome": result.outcome.value,
+        "signal": result.signal,
+        "exit_code": result.exit_code,
+        "exception": result.evidence.exception,
+        "frames": result.frames,
+        "native_frames": list(result.evidence.native),
+        "detail": result.detail,
+        "seconds": round(result.seconds, 3),
+        "start": "warm" if result.warm else "cold",
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+
+
+def record_of(verdict: Verdict, artifacts: Path | None) -> Record:
+    """The verdict's JSON. A failure's files are saved under `artifacts`, if that is given."""
+    case, environment, result = verdict.case, verdict.environment, verdict.result
+    record: Record = {
+        "case": case.name,
+        "environment": verdict.place,
+        **result_fields(result),
+        "expected": verdict.expected and verdict.expected.value,
+        "as_expected": verdict.as_expected,
+        "surprise": verdict.surprise,
+        "library": case.library,
+        "versions": _versions(verdict),
+        "with_workaround": verdict.settings.workaround,
+        "remedy": verdict.remedy and ("workaround" if case.workaround else "control"),
+        "remedy_outcome": verdict.remedy and verdict.remedy.outcome.value,
+        "command": environment and _command(verdict, environment),
+        "artifacts": None,
+    }
+    if verdict.settings.repeat or case.rate:
+        record.update(runs=verdict.runs, failures=verdict.failures)
+    if artifacts and environment and verdict.runs and result.outcome not in ("ok", "skip"):
+        name = case.name if case.in_corpus else case.path.stem
+        record = save_artifacts(artifacts, name, record, result, environment)
+    return record
+
+
+def _versions(verdict: Verdict) -> dict[str, str]:
+    installed = verdict.environment.versions if verdict.environment else {}
+    declared = [library_of(one.name) for one in verdict.case.dependencies]
+    return {
+        name: installed[name] for name in [*(declared or UNDER_TEST), "python"] if name in installed
+    }
+
+
+def _command(verdict: Verdict, environment: Environment) -> str:
+    case = verdict.case
+    script = case.name if case.in_corpus else str(case.path)
+    words = ["pixelfault", "run", script, *environment.selector, *verdict.settings.arguments()]
+    return shlex.join(words)
+
+
+def save_artifacts(
+    root: Path,
+    name: str,
+    record: Record,
+    result: Result,
+    environment: Environment,
+    extra_files: Mapping[str, bytes] | None = None,
+) -> Record:
+    """Write a new folder, whole or not at all. Return the record with its `artifacts` set."""
+    versions = {"python": environment.versions["python"], **environment.packages}
+    texts = {
+        "dump.txt": result.dump,
+        "stdout.txt": result.stdout,
+        "stderr.txt": result.stderr,
+        "versions.txt": "".join(f"{package}=={version}\n" for package, version in versions.items()),
+        **({"command.txt": f"{record['command']}\n"} if record.get("command") else {}),
+        **({"native.txt": result.native_dump} if result.native_dump else {}),
+    }
+    place = environment.name if environment.managed else "local"
+    stem = re.sub(r"[^\w.+-]+", "-", f"{name[-80:]}--{place}", flags=re.ASCII).lstrip(".-")
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=root))
+        try:
+            for file, text in texts.items():
+                (draft / file).write_text(text, encoding="utf-8", errors="surrogateescape")
+            for file, data in (extra_files or {}).items():
+                (draft / file).write_bytes(data)
+            return _publish(draft, root.absolute() / stem, record)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot write artifacts in {root}: {error.strerror}. Give --artifacts another folder."
+        ) from None
+
+
+def _publish(draft: Path, stem: Path, record: Record) -> Record:
+    """Rename the draft to the first free name: earlier runs' artifacts are never replaced."""
+    draft.chmod(0o755)
+    for number in itertools.count(1):
+        folder = Path(f"{stem}--{number}")
+        if folder.exists():
+            continue
+        record = {**record, "artifacts": str(folder)}
+        (draft / "result.json").write_text(json.dumps(record, indent=2) + "\n")
+        try:
+            os.rename(draft, folder)
+            break
+        except OSError:
+            if not folder.exists():  # otherwise another process took the name first
+                raise
+    return record

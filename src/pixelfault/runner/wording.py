@@ -1,0 +1,44 @@
+"""A result's JSON, put into words."""
+
+from collections.abc import Iterable
+
+from pixelfault.runner.records import Record
+from pixelfault.terminal import columns
+
+
+def outcome_text(record: Record) -> str:
+    cause = record["signal"] or (record["outcome"] == "error" and record["exception"])
+    text = f"{record['outcome']} ({cause})" if cause else record["outcome"]
+    return text + (
+        f" in {record['failures']} of {record['runs']}" if record.get("failures") else ""
+    )
+
+
+def versions_text(record: Record) -> str:
+    versions = record["versions"]
+    shown = [name for name in versions if name == record["library"]] or list(versions)
+    return ", ".join(f"{name} {versions[name]}" for name in shown)
+
+
+def verdict_text(record: Record) -> str:
+    if record["surprise"]:
+        return f"NOT AS EXPECTED: {record['surprise']}"
+    if record["outcome"] in ("skip", "broken"):
+        return f"not judged: {record['detail']}"
+    if record["as_expected"] is None:
+        return "no expectation on record"
+    return "as expected" + (f"; {record['remedy']} ok" if record["remedy"] else "")
+
+
+def results_table(records: Iterable[Record]) -> str:
+    rows = [
+        (
+            record["case"],
+            record["environment"],
+            versions_text(record),
+            outcome_text(record),
+            verdict_text(record).partition("\n")[0],
+        )
+        for record in records
+    ]
+    return columns([("CASE", "STACK", "VERSIONS", "OUTCOME", "VERDICT"), *sorted(rows)])

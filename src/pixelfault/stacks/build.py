@@ -1,0 +1,117 @@
+"""Turn a stack into an environment: once, under a lock, and complete or not at all."""
+
+import os
+import platform
+import shutil
+import time
+
+from pixelfault.errors import BuildError
+from pixelfault.stacks.cache import Slot, shared_downloads
+from pixelfault.stacks.environment import Environment, describe, process_variables
+from pixelfault.stacks.stack import Stack
+from pixelfault.stacks.tools import Tools
+from pixelfault.terminal import Progress, say
+from pixelfault.units import MIB, format_size
+
+_DISK_MARGIN = 1.25
+_COMPILER = Stack("compiler", "3.11", 900 * MIB, conda=("python 3.11.*", "gcc 12.*", "gxx 12.*"))
+
+
+def build(stack: Stack, progress: Progress = say) -> Environment:
+    """Return the stack's environment, building it first if the cache lacks it."""
+    slot = ensure_built(stack, progress)
+    return describe(slot.python, stack.name, stack.selector, managed=True)
+
+
+def ensure_built(stack: Stack, progress: Progress = say) -> Slot:
+    slot = Slot.of(stack)
+    try:
+        if not slot.holds(stack):
+            with slot.locked(progress):
+                if not slot.holds(stack):
+                    _build(stack, slot, progress)
+        slot.mark_used()
+    except OSError as error:
+        raise BuildError(
+            f"Cannot build {stack.name}: {error}. Set PIXELFAULT_CACHE to a writable folder "
+            "with room."
+        ) from None
+    return slot
+
+
+def interpreter_stack(python: str) -> Stack:
+    return Stack(f"python-{python}", python, 250 * MIB, conda=(f"python {python}.* *cp*",))
+
+
+def _build(stack: Stack, slot: Slot, progress: Progress) -> None:
+    started = time.monotonic()
+    if stack.named and platform.machine() != "x86_64":
+        raise BuildError(f"Stack {stack.name} is locked for x86-64. Use --python or --with here.")
+    slot.mark_incomplete()
+    shutil.rmtree(slot.prefix, ignore_errors=True)  # what a killed or outdated build left
+    slot.folder.mkdir(exist_ok=True)
+    _check_disk(stack, slot)
+    # A heavy stack keeps no downloads, so that removing it frees all of its space.
+    own_downloads = slot.folder / "downloads"
+    tools = Tools(stack.name, own_downloads if stack.heavy else shared_downloads(), progress)
+    try:
+        _install(stack, slot, tools)
+    except BuildError as error:
+        shutil.rmtree(slot.folder, ignore_errors=True)
+        raise BuildError(
+            f"Cannot build {stack.name}:\n{error}\n"
+            "Check the network and the versions asked for, then run the command again."
+        ) from None
+    shutil.rmtree(own_downloads, ignore_errors=True)
+    slot.mark_complete(stack)
+    progress(f"{stack.name}: ready in {time.monotonic() - started:.0f} s")
+
+
+def _check_disk(stack: Stack, slot: Slot) -> None:
+    needed = int(stack.size * _DISK_MARGIN) - slot.disk_usage()
+    free = shutil.disk_usage(slot.folder).free
+    if free < needed:
+        raise BuildError(
+            f"Stack {stack.name} needs {format_size(needed)} in {slot.folder.parent}, and "
+            f"{format_size(free)} is free. Run `pixelfault stacks prune`, or set "
+            "PIXELFAULT_CACHE to a larger disk."
+        )
+
+
+def _install(stack: Stack, slot: Slot, tools: Tools) -> None:
+    if stack.conda:
+        tools.conda("installing from conda-forge", stack.conda, slot.prefix)
+    else:
+        interpreter = ensure_built(interpreter_stack(stack.python), tools.progress)
+        tools.uv("", ["venv", "--no-project", "--python", interpreter.python, slot.prefix])
+    install = ["pip", "install", "--python", str(slot.python), "--no-deps"]
+    if stack.wheels:
+        tools.uv("installing wheels", [*install, "--only-binary=:all:", *stack.wheels])
+    if stack.source:
+        tools.uv(
+            f"compiling {', '.join(stack.source)}",
+            [*install, "--no-build-isolation", "--no-cache", *_no_binary(stack), *stack.source],
+            variables=_compiler_variables(stack, slot, tools.progress),
+        )
+    if stack.imports:
+        # This also writes the bytecode of just those modules that a run will load.
+        tools.run(
+            f"importing {', '.join(stack.imports)}",
+            [slot.python, "-c", f"import {', '.join(stack.imports)}"],
+            process_variables(managed=True),
+        )
+
+
+def _no_binary(stack: Stack) -> list[str]:
+    return [f"--no-binary={pin.partition('==')[0]}" for pin in stack.source]
+
+
+def _compiler_variables(stack: Stack, slot: Slot, progress: Progress) -> dict[str, str]:
+    path = [str(slot.prefix / "bin"), os.environ.get("PATH", "")]
+    if "CC" not in stack.build_variables and not (shutil.which("gcc") and shutil.which("g++")):
+        path.append(str(ensure_built(_COMPILER, progress).prefix / "bin"))
+    own = stack.build_variables.items()
+    return {
+        "PATH": os.pathsep.join(path),
+        **{name: value.replace("{prefix}", str(slot.prefix)) for name, value in own},
+    }

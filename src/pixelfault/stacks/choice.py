@@ -1,0 +1,51 @@
+"""What the user chose with `--stack`, `--python` or `--with`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pixelfault.errors import SetupError
+from pixelfault.stacks.adhoc import resolve
+from pixelfault.stacks.build import build
+from pixelfault.stacks.environment import Environment, user_environment
+from pixelfault.stacks.libraries import parse_requirement
+from pixelfault.stacks.named import load_stack
+from pixelfault.terminal import Progress, say
+
+
+@dataclass(frozen=True)
+class Choice:
+    """At most one of the three. With none, it is the user's active environment."""
+
+    stack: str | None = None
+    python: str | None = None
+    requirements: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.stack, self.python, self.requirements))) > 1:
+            raise SetupError("Give only one of --stack, --python and --with.")
+        if "" in (self.stack, self.python):
+            raise SetupError("--stack or --python is empty. Give it a value, or leave it out.")
+        for text in self.requirements:
+            parse_requirement(text)
+
+    def __bool__(self) -> bool:
+        return bool(self.stack or self.python or self.requirements)
+
+    @classmethod
+    def named(cls, place: str) -> "Choice":
+        """From a stack's name (`2021`) or one release (`pillow==11.2.1`)."""
+        return cls(requirements=(place,)) if "==" in place else cls(stack=place)
+
+    @property
+    def label(self) -> str:
+        """A name for it before it is built."""
+        pins = " ".join(self.requirements).replace("==", "-")
+        return self.stack or self.python or pins or "active environment"
+
+    def open(self, companions: Sequence[str] = (), progress: Progress = say) -> Environment:
+        """Build it if need be. `companions` are added to `--with`, and to nothing else."""
+        if self.stack:
+            return build(load_stack(self.stack), progress)
+        if self.requirements:
+            return build(resolve(self.requirements, companions, progress), progress)
+        return user_environment(self.python)

@@ -1,0 +1,104 @@
+"""An interpreter that exists, with what is installed in it."""
+
+import functools
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pixelfault.errors import SetupError
+from pixelfault.paths import PACKAGE
+from pixelfault.stacks.libraries import library_of
+
+PROBE_ENTRY = PACKAGE / "probe" / "__main__.py"
+_DESCRIBE_SECONDS = 120
+
+
+@dataclass(frozen=True, eq=False)
+class Environment:
+    name: str
+    python: Path
+    packages: Mapping[str, str]
+    """Every installed package's exact version."""
+    versions: Mapping[str, str]
+    """The same by library (`opencv`, whatever its wheel is called), and `python`."""
+    from_conda: frozenset[str]
+    selector: tuple[str, ...]
+    """The command-line arguments that choose this environment again."""
+    managed: bool
+
+    def variables(self) -> dict[str, str]:
+        """The process environment to start its interpreter with."""
+        return process_variables(self.managed)
+
+
+def process_variables(managed: bool) -> dict[str, str]:
+    variables = dict(os.environ)
+    # The first would strip the assertions that verdicts rest on; the second waits at a prompt.
+    unwanted = ["PYTHONOPTIMIZE", "PYTHONINSPECT"]
+    if managed:
+        # Without bytecode, importing torchvision takes two to three times as long.
+        unwanted += ["PYTHONPATH", "PYTHONHOME", "PYTHONWARNINGS", "PYTHONDONTWRITEBYTECODE"]
+        variables["PYTHONNOUSERSITE"] = "1"
+    return {name: value for name, value in variables.items() if name not in unwanted}
+
+
+def describe(python: Path, name: str, selector: tuple[str, ...], managed: bool) -> Environment:
+    try:
+        answer = subprocess.run(
+            [python, PROBE_ENTRY, "describe"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=process_variables(managed),
+            timeout=_DESCRIBE_SECONDS,
+        )
+        found = json.loads(answer.stdout.strip().rpartition(b"\n")[2])
+        listed = found["packages"][::-1]  # the first on sys.path is the one that is imported
+    except (OSError, ValueError, TypeError, KeyError, subprocess.TimeoutExpired):
+        raise SetupError(
+            f"{python} does not run as Python 3.7 or newer. Give --python a working interpreter."
+        ) from None
+    builds = {library_of(package): build for package, _, build in listed}
+    versions = {library_of(package): version for package, version, _ in listed}
+    return Environment(
+        name=name,
+        python=python,
+        packages=dict(sorted((package, version) for package, version, _ in listed)),
+        versions={**versions, "python": found["python"]},
+        from_conda=frozenset(library for library, build in builds.items() if build == "conda"),
+        selector=selector,
+        managed=managed,
+    )
+
+
+def user_environment(python: str | None = None) -> Environment:
+    """The given interpreter (a path, a command or an environment's folder), or the active one."""
+    wanted = python or _active_python()
+    folder = Path(wanted).expanduser()
+    found = shutil.which(
+        folder / "bin" / "python" if folder.is_dir() else os.path.expanduser(wanted)
+    )
+    if found is None:
+        raise SetupError(
+            f"There is no interpreter at {wanted}. Give --python the path of one, "
+            "such as .venv/bin/python."
+        )
+    # Not resolved: a virtual environment's python is a link out of it.
+    path = Path(found).absolute()
+    return describe(path, str(path), ("--python", str(path)), managed=False)
+
+
+def _active_python() -> str:
+    activated = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+    return activated or shutil.which("python") or shutil.which("python3") or sys.executable
+
+
+@functools.cache
+def has_cuda() -> bool:
+    """Asked in a process of its own: CUDA, once started, breaks every later fork."""
+    answer = subprocess.run([sys.executable, PROBE_ENTRY, "gpu"], capture_output=True, text=True)
+    return answer.returncode == 0 and answer.stdout.split()[-1:] != ["0"]

@@ -1,0 +1,91 @@
+"""The named stacks: `definitions/NAME.toml` says what is wanted, `NAME.lock` pins all of it."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pixelfault.errors import SetupError
+from pixelfault.files import write_text
+from pixelfault.stacks.stack import Stack, digest
+from pixelfault.tables import Table, suggestion
+
+DEFINITIONS = Path(__file__).parent / "definitions"
+FORMAT = 1
+_MANUAL = "docs/stacks.md"
+
+
+@dataclass(frozen=True)
+class Definition:
+    wanted: Stack
+    """With the requirements as typed, in place of pins."""
+    without: tuple[str, ...]
+    as_of: str | None
+    lock_path: Path
+
+    @property
+    def fingerprint(self) -> str:
+        wanted = self.wanted
+        return digest(wanted.python, wanted.conda, wanted.wheels, self.without, self.as_of)
+
+    def write_lock(self, conda: list[str], wheels: list[str]) -> None:
+        write_text(
+            self.lock_path,
+            f"# Written by `pixelfault stacks lock {self.wanted.name}`.\n"
+            f'format = {FORMAT}\ndefinition = "{self.fingerprint}"\n'
+            f"conda = {json.dumps(conda, indent=4)}\nwheels = {json.dumps(wheels, indent=4)}\n",
+        )
+
+
+def stack_names(folder: Path = DEFINITIONS) -> list[str]:
+    return sorted(path.stem for path in folder.glob("*.toml"))
+
+
+def load_definition(name: str, folder: Path = DEFINITIONS) -> Definition:
+    names = stack_names(folder)
+    if name.lower() not in names:
+        raise SetupError(
+            f"There is no stack {name!r}.{suggestion(name, names)} "
+            f"The stacks are {', '.join(names)}; `pixelfault stacks list` describes them."
+        )
+    name = name.lower()
+    table = Table.load(folder / f"{name}.toml", _MANUAL)
+    table.check_format(FORMAT)
+    table.allow(
+        *("format", "description", "python", "size", "suite", "covers", "imports"),
+        *("conda", "wheels", "without", "as_of", "source", "build_variables"),
+    )
+    variables = table.table("build_variables")
+    wanted = Stack(
+        name=name,
+        python=table.get("python", str),
+        size=table.size("size", "1G"),
+        selector=("--stack", name),
+        conda=table.strings("conda"),
+        wheels=table.strings("wheels"),
+        source=table.strings("source"),
+        build_variables={key: variables.get(key, str) for key in variables.values},
+        imports=table.strings("imports"),
+        named=True,
+        description=table.get("description", str, ""),
+        covers=table.strings("covers"),
+        suite=table.choice("suite", ("always", "cuda", "none")) or "none",
+    )
+    as_of = table.optional("as_of", str)
+    return Definition(wanted, table.strings("without"), as_of, folder / f"{name}.lock")
+
+
+def load_stack(name: str, folder: Path = DEFINITIONS) -> Stack:
+    definition = load_definition(name, folder)
+    path = definition.lock_path
+    lock = Table.load(path, _MANUAL) if path.exists() else None
+    if lock is None or lock.optional("definition", str) != definition.fingerprint:
+        raise SetupError(
+            f"{path} is missing, or older than its definition. Run `pixelfault stacks lock {name}`."
+        )
+    lock.check_format(FORMAT)
+    return replace(definition.wanted, conda=lock.strings("conda"), wheels=lock.strings("wheels"))
+
+
+def named_stacks() -> list[Stack]:
+    """Lightest first."""
+    return sorted(map(load_stack, stack_names()), key=lambda stack: (stack.size, stack.name))

@@ -1,0 +1,26 @@
+"""Text for a terminal: progress on stderr, columns, and untrusted text made safe."""
+
+import sys
+from collections.abc import Callable, Sequence
+
+Progress = Callable[[str], None]
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name or a log cannot drive the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(printable(line.expandtabs()) for line in text.split("\n"))
+
+
+def say(message: str) -> None:
+    print(printable_lines(message), file=sys.stderr, flush=True)
+
+
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    """Aligned and never wrapped, so that a row can be copied or searched as one line."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
