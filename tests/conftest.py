@@ -1,0 +1,71 @@
+"""Fixtures that run the real command line and the real runner on scripts written by a test."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from pixelfault.runner.runner import Runner
+from pixelfault.stacks.environment import user_environment
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def script(tmp_path):
+    """script(source) writes a file, and returns its path."""
+
+    def write(source, name="script.py"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(source).lstrip("\n"))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def cli_variables(tmp_path_factory):
+    """This interpreter as the active environment, and a cache that only tests use."""
+    cache = tmp_path_factory.getbasetemp() / "cache"
+    return {**os.environ, "VIRTUAL_ENV": sys.prefix, "PIXELFAULT_CACHE": str(cache)}
+
+
+@pytest.fixture
+def cli(tmp_path, cli_variables):
+    """cli("run", path) runs the command line in the test's folder, and returns the process."""
+
+    def run(*arguments, stdin=None, **variables):
+        return subprocess.run(
+            [sys.executable, "-m", "pixelfault", *map(str, arguments)],
+            input=stdin or "",
+            capture_output=True,
+            text=True,
+            cwd=tmp_path,
+            env={**cli_variables, **variables},
+            timeout=600,
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def environment():
+    """The tests' own interpreter. It has Pillow and NumPy."""
+    return user_environment(sys.executable)
+
+
+@pytest.fixture
+def runner():
+    with Runner() as runner:
+        yield runner
