@@ -35,7 +35,8 @@ class Frame:
 
 def frames_of(places: Iterable[tuple[str, str]]) -> tuple[Frame, ...]:
     """From (path, function) pairs, keeping their order, without wrappers or the probe's frames."""
-    frames = (_frame(path, function) for path, function in places if not _PROBE.search(path))
+    # ffcv compiles its pipelines with no file name, and only some releases show those frames.
+    frames = (_frame(path, name) for path, name in places if path and not _PROBE.search(path))
     return tuple(frame for frame in frames if not _is_dispatch_wrapper(frame))
 
 
