@@ -106,6 +106,8 @@ def _pin(packages: list[Requirement], python: str | None, say: Progress) -> tupl
     failures = []
     # A companion may be younger than the release, so the date is given up before the search is.
     for as_of in [(max(dates) + _GRACE).isoformat(), None] if dates else [None]:
+        if failures:
+            say(f"{label}: nothing fits as of its date; trying later releases")
         for candidate in pythons:
             try:
                 return candidate, pin_wheels(tools, wanted, candidate, as_of, _NEVER_IMPORTED)

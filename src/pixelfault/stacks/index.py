@@ -29,6 +29,8 @@ class Release:
     uploaded: datetime | None
     """When its last such wheel appeared, or else its last file."""
     yanked: bool
+    size: int = 0
+    """Of its largest such wheel, in bytes, if the index tells."""
 
 
 @functools.cache
@@ -64,6 +66,7 @@ def _release(version: Version, files: list[pypi_simple.DistributionPackage]) -> 
         pythons=tuple(one for one in PYTHONS if any(one in found for found in usable.values())),
         uploaded=max((file.upload_time for file in relevant if file.upload_time), default=None),
         yanked=all(file.is_yanked for file in relevant),
+        size=max((file.size or 0 for file in files if file.filename in usable), default=0),
     )
 
 

@@ -1,0 +1,1 @@
+"""Which releases of one package a script fails on."""

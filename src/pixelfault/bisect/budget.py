@@ -1,0 +1,79 @@
+"""Keep the heavy environments that bisection built under a disk budget."""
+
+import contextlib
+import fcntl
+import threading
+from collections.abc import Callable
+from typing import BinaryIO
+
+from pixelfault.stacks.cache import Slot, slots
+from pixelfault.stacks.stack import Stack
+from pixelfault.terminal import Progress
+
+_MARKER = "built-by-bisect"
+"""Only a folder with this file is ever removed. Whoever uses the folder holds a lock on it."""
+
+
+class Budget:
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._claimed: dict[Slot, int] = {}
+        self._sizes: dict[Slot, int] = {}
+        self._changed = threading.Condition()
+
+    def claim(self, stack: Stack, progress: Progress) -> Callable[[], None]:
+        """Make room for the stack and shield it from removal. Call the result when done with it.
+
+        This waits while other claims leave no room. A lone stack is let in whatever its size.
+        """
+        slot = Slot.of(stack)
+        if stack.named or not stack.heavy:
+            return lambda: None
+        with self._changed:
+            if slot.holds(stack) and not (slot.folder / _MARKER).exists():
+                return lambda: None  # somebody else built it
+            self._changed.wait_for(
+                lambda: not self._claimed or sum(self._claimed.values()) + stack.size <= self._limit
+            )
+            slot.folder.mkdir(parents=True, exist_ok=True)
+            marker = (slot.folder / _MARKER).open("ab")
+            fcntl.flock(marker, fcntl.LOCK_SH)
+            self._claimed[slot] = stack.size
+            self._sizes.pop(slot, None)
+            self._trim(progress)
+        return lambda: self._release(slot, marker)
+
+    def _release(self, slot: Slot, marker: BinaryIO) -> None:
+        with self._changed:
+            marker.close()
+            self._claimed.pop(slot, None)
+            self._changed.notify_all()
+
+    def finish(self, progress: Progress) -> None:
+        """Sizes are estimates until a stack is built, so the last ones may have gone over."""
+        with self._changed:
+            self._trim(progress)
+
+    def _trim(self, progress: Progress) -> None:
+        idle = {}
+        for slot in slots():
+            if slot not in self._claimed and (slot.folder / _MARKER).exists():
+                with contextlib.suppress(FileNotFoundError):  # another process is removing it
+                    if slot not in self._sizes:
+                        self._sizes[slot] = slot.disk_usage()
+                    idle[slot] = slot.last_used
+        used = sum(self._claimed.values()) + sum(self._sizes[slot] for slot in idle)
+        for slot in sorted(idle, key=idle.__getitem__):
+            if used > self._limit and _remove_unless_in_use(slot, progress):
+                used -= self._sizes.pop(slot)
+
+
+def _remove_unless_in_use(slot: Slot, progress: Progress) -> bool:
+    try:
+        with (slot.folder / _MARKER).open("rb") as marker:
+            fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            progress(f"{slot.folder.name}: removing it, to stay under the disk budget")
+            slot.remove()
+    except (BlockingIOError, FileNotFoundError):
+        return False
+    return True

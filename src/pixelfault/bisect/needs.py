@@ -1,0 +1,148 @@
+"""What a script needs, read from its source: packages, and a new enough Python."""
+
+import ast
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from pixelfault.errors import SetupError
+
+# Only known names: installing whatever the index holds under an import's name would run a
+# stranger's code.
+_SAME_NAME = """accimage albumentations astropy av blosc2 boto3 cffi dask decord einops ffcv fsspec
+    h5py hypothesis imagecodecs imageio jax kornia lmdb lxml matplotlib mss networkx nibabel numba
+    numpy packaging pandas piexif polars psutil pyarrow pycocotools pydicom pytest pyvips qrcode
+    rasterio rawpy requests safetensors scipy setuptools shapely simplejpeg six sympy tensorflow
+    tifffile timm torch torchaudio torchcodec torchvision tqdm transformers webdataset zarr"""
+PACKAGES_BY_MODULE = {
+    **{name: name for name in _SAME_NAME.split()},
+    "PIL": "pillow",
+    "cv2": "opencv-python-headless",
+    "pillow_heif": "pillow-heif",
+    "pkg_resources": "setuptools",
+    "png": "pypng",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "typing_extensions": "typing-extensions",
+    "yaml": "pyyaml",
+}
+_OLDEST_MINOR = 7
+# The parts of the standard library that scripts use without a thought for older Pythons.
+_MINOR_BY_NAME = {
+    **dict.fromkeys(("removeprefix", "removesuffix", "randbytes", "zoneinfo"), 9),
+    **dict.fromkeys(("bit_count", "ignore_cleanup_errors"), 10),
+    "tomllib": 11,
+}
+_GENERIC_BUILTINS = ("list", "dict", "tuple", "set", "frozenset", "type")
+_REQUIRES_PYTHON = re.compile(rb"""^#\s*requires-python\s*=\s*["'](.*?)["']""", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Needs:
+    packages: tuple[str, ...]
+    unplaced: tuple[str, ...]
+    """Imports that no known package provides."""
+    python: SpecifierSet
+    statements: tuple[range, ...]
+    """The lines of each of the script's statements."""
+
+    def statement_at(self, line: int) -> int:
+        """Its first line: Pythons disagree on which line of a long statement failed."""
+        return max((lines.start for lines in self.statements if line in lines), default=line)
+
+
+def read_needs(script: Path) -> Needs:
+    source = script.read_bytes()
+    tree = _parse(source, script)
+    modules = _outside_imports(tree, script.resolve().parent, {script.resolve()})
+    minor = max(_syntax_minor(source), *_library_minors(tree))
+    return Needs(
+        packages=tuple(
+            dict.fromkeys(PACKAGES_BY_MODULE[one] for one in modules if one in PACKAGES_BY_MODULE)
+        ),
+        unplaced=tuple(dict.fromkeys(one for one in modules if one not in PACKAGES_BY_MODULE)),
+        python=_declared_python(source, script) & f">=3.{minor}",
+        statements=tuple(
+            range(node.lineno, (node.end_lineno or node.lineno) + 1)
+            for node in ast.walk(tree)
+            if isinstance(node, ast.stmt)
+        ),
+    )
+
+
+def _parse(source: bytes, path: Path) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(source, path, "exec", dont_inherit=True)  # finds more than parsing does
+            return ast.parse(source)
+    except SyntaxError as error:
+        where = f"{path}, line {error.lineno}" if error.lineno else path
+        raise SetupError(f"{where}: syntax error: {error.msg}. Fix the script first.") from None
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise SetupError(f"{path} cannot be read as Python ({error}). Give a script.") from None
+
+
+def _outside_imports(tree: ast.Module, folder: Path, seen: set[Path]) -> list[str]:
+    """Those of the script, and of the modules beside it that it imports."""
+    found = []
+    for module in _imports(tree):
+        if module in sys.stdlib_module_names:
+            continue
+        beside = [folder / f"{module}.py", folder / module / "__init__.py"]
+        if not (local := next(filter(Path.is_file, beside), None)):
+            found.append(module)
+        elif local not in seen:
+            seen.add(local)
+            found += _outside_imports(_parse(local.read_bytes(), local), folder, seen)
+    return found
+
+
+def _imports(tree: ast.Module) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0]
+
+
+def _declared_python(source: bytes, script: Path) -> SpecifierSet:
+    found = _REQUIRES_PYTHON.search(source)
+    text = found[1].decode(errors="replace") if found else ""
+    try:
+        return SpecifierSet(text)
+    except InvalidSpecifier:
+        raise SetupError(f"{script}: requires-python is {text!r}. Write it like '>=3.9'.") from None
+
+
+def _syntax_minor(source: bytes) -> int:
+    for minor in range(_OLDEST_MINOR, sys.version_info.minor):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                ast.parse(source, feature_version=(3, minor))
+        except SyntaxError:
+            continue
+        return minor
+    return sys.version_info.minor
+
+
+def _library_minors(tree: ast.Module) -> Iterator[int]:
+    yield _OLDEST_MINOR
+    annotations_run = "__future__" not in _imports(tree)
+    for node in ast.walk(tree):
+        match node:
+            case ast.Attribute(attr=name) | ast.alias(name=name) | ast.keyword(arg=str(name)):
+                yield _MINOR_BY_NAME.get(name, _OLDEST_MINOR)
+            case ast.Call(func=ast.Name("zip"), keywords=[_]):
+                yield 10
+        annotation = getattr(node, "annotation", None) or getattr(node, "returns", None)
+        for part in ast.walk(annotation) if annotation and annotations_run else ():
+            match part:
+                case ast.BinOp(op=ast.BitOr()):
+                    yield 10
+                case ast.Subscript(value=ast.Name(name)) if name in _GENERIC_BUILTINS:
+                    yield 9

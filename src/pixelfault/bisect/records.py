@@ -1,0 +1,93 @@
+"""A bisection as JSON: a line for each release, and `bisect.json`."""
+
+import itertools
+import json
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from pixelfault.bisect.ranges import Range, bug_ranges, transitions_of
+from pixelfault.bisect.request import Request
+from pixelfault.errors import SetupError
+from pixelfault.files import write_text
+from pixelfault.runner.records import Record
+
+FORMAT = 1
+_FROM_TRIAL = ("signal", "exception", "detail", "command", "artifacts")
+
+
+def release_records(request: Request, ranges: Sequence[Range]) -> list[Record]:
+    bug = bug_ranges(ranges)
+    changes = {one.after.versions[0]: one.changes for one in transitions_of(ranges)}
+    records = []
+    for one in ranges:
+        trials = {trial.record["version"]: trial for trial in one.trials}
+        for version in one.versions:
+            trial = trials.get(version)
+            fields = trial.record if trial else {}
+            records.append(
+                {
+                    "format": FORMAT,
+                    "package": request.package,
+                    "version": version,
+                    "outcome": one.outcome.value,
+                    "tested": trial is not None,
+                    "bug": one in bug if one.outcome.judged else None,
+                    **{name: fields.get(name) for name in _FROM_TRIAL},
+                    "frames": fields.get("frames", []),
+                    "runs": trial.runs if trial else 0,
+                    "failures": trial.failures if trial else 0,
+                    "companions": fields.get("companions", {}),
+                    "also_changed": sorted(changes.get(version, ())),
+                }
+            )
+    return records
+
+
+def check_writable(artifacts: Path) -> None:
+    """Asked first, so that an hour's work does not end with nowhere to put it."""
+    try:
+        artifacts.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=artifacts).close()
+    except OSError as error:
+        raise SetupError(
+            f"Cannot write artifacts in {artifacts}: {error.strerror}. "
+            "Give --artifacts another folder."
+        ) from None
+
+
+def save_summary(request: Request, ranges: Sequence[Range], releases: Sequence[Record]) -> Path:
+    summary = {
+        "format": FORMAT,
+        "kind": "bisect",
+        "script": request.case.name,
+        "package": request.package,
+        "ranges": [
+            {
+                "first": one.versions[0],
+                "last": one.versions[-1],
+                "outcome": one.outcome.value,
+                "label": one.label,
+                "tested": len(one.trials),
+                "inferred": len(one.inferred),
+            }
+            for one in ranges
+        ],
+        "releases": releases,
+    }
+    name = re.sub(r"[^\w.+-]+", "-", request.short_name[-80:], flags=re.ASCII)
+    path = _new_folder(request.artifacts, f"bisect--{name}--{request.package}") / "bisect.json"
+    write_text(path, json.dumps(summary, indent=2) + "\n")
+    return path
+
+
+def _new_folder(root: Path, stem: str) -> Path:
+    for number in itertools.count(1):
+        folder = root.absolute() / f"{stem}--{number}"
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        break
+    return folder

@@ -1,0 +1,79 @@
+"""What the user asked for, checked before anything is built."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import InvalidName, canonicalize_name
+
+from pixelfault.bisect.flaky import FALSE_OK
+from pixelfault.bisect.needs import PACKAGES_BY_MODULE, Needs
+from pixelfault.cases.case import Case
+from pixelfault.errors import SetupError
+from pixelfault.runner.judge import Settings
+from pixelfault.stacks.libraries import library_of
+
+_MODULE_NAMES = ("pil", "cv2", "skimage", "sklearn", "yaml")  # often typed for their packages
+
+
+@dataclass(frozen=True)
+class Request:
+    case: Case
+    needs: Needs
+    package: str
+    extras: tuple[Requirement, ...]
+    """From `--with`."""
+    oldest: str | None
+    newest: str | None
+    prereleases: bool
+    yanked: bool
+    sweep: bool
+    settings: Settings
+    disk_budget: int
+    artifacts: Path
+
+    @property
+    def library(self) -> str:
+        return library_of(self.package)
+
+    @property
+    def companions(self) -> list[Requirement]:
+        """From `--with`, then the header, then the imports: the first to name a library wins."""
+        chosen = [one for one in self.extras if library_of(one.name) not in self._reserved]
+        for one in (*self.case.dependencies, *map(Requirement, self.needs.packages)):
+            taken = (*self._reserved, *(library_of(other.name) for other in chosen))
+            if library_of(one.name) not in taken:
+                chosen.append(one)
+        return chosen
+
+    @property
+    def _reserved(self) -> tuple[str, str]:
+        return (self.library, "python")
+
+    def extras_about(self, library: str) -> list[Requirement]:
+        return [one for one in self.extras if library_of(one.name) == library]
+
+    @property
+    def short_name(self) -> str:
+        return self.case.name if self.case.in_corpus else self.case.path.stem
+
+
+def package_name(text: str) -> str:
+    try:
+        name = canonicalize_name(text.strip(), validate=True)
+    except InvalidName:
+        raise SetupError(
+            f"--package takes a name alone, such as pillow, not {text!r}. "
+            "Limit the releases with --from and --to."
+        ) from None
+    meant = {module.lower(): package for module, package in PACKAGES_BY_MODULE.items()}
+    if name in _MODULE_NAMES or name == "opencv":
+        package = meant.get(name, meant["cv2"])
+        raise SetupError(f"{text!r} is not the name that pip installs. Use --package {package}.")
+    return name
+
+
+def repeats_for(case: Case) -> int | None:
+    """A case that is on record as flaky is repeated without being asked."""
+    return math.ceil(math.log(FALSE_OK, 1 - case.rate)) if case.rate and case.rate < 1 else None
