@@ -32,3 +32,12 @@ def eventually(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def case_source(body, expect="", options=""):
+    """A script that depends on Pillow, with these header options and one expect entry."""
+    toml = f'dependencies = ["pillow"]\n[tool.pixelfault]\n{options}'
+    if expect:
+        toml += f"\n[[tool.pixelfault.expect]]\n{expect}"
+    header = "".join(f"# {line}\n" for line in toml.splitlines())
+    return f"# /// script\n{header}# ///\n{body}\n"

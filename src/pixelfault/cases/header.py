@@ -89,7 +89,7 @@ def _header_text(source: str, path: Path) -> str:
     toml = [""] * (start + 1)
     for line in lines[start + 1 :]:
         if _CLOSING.fullmatch(line):
-            return "\n".join(toml)
+            return "\n".join(toml) + "\n"
         if line.strip() and not line.startswith("#"):
             break
         toml.append(line.removeprefix("#").removeprefix(" "))

@@ -10,6 +10,8 @@ from pixelfault.stacks.choice import Choice
 from pixelfault.stacks.libraries import library_of, parse_requirement
 from pixelfault.stacks.named import load_stack
 
+_BRING_TORCH = {"torch", "torchvision", "torchcodec", "ffcv"}
+
 
 def select_cases(names: Sequence[str], choice: Choice, workaround: bool) -> list[Case]:
     """Those named, or else all that fit the chosen environment and are not heavy."""
@@ -43,4 +45,12 @@ def fitting(cases: Sequence[Case], choice: Choice) -> list[Case]:
         environment = choice.open()
         return [case for case in cases if case.can_run_on(environment)]
     libraries = {library_of(parse_requirement(text).name) for text in choice.requirements}
-    return [case for case in cases if not choice or case.library in libraries]
+    about = [case for case in cases if not choice or case.library in libraries]
+    if not choice or libraries & _BRING_TORCH:
+        return about
+    # Asking for one OpenCV release must not download torch for a case that uses both.
+    return [
+        case
+        for case in about
+        if _BRING_TORCH.isdisjoint(library_of(one.name) for one in case.dependencies)
+    ]

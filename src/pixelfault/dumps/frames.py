@@ -12,6 +12,7 @@ _PROBE = re.compile(r"(?:^|/)pixelfault/probe/")
 # Every torchvision operator goes through these, so they tell no two crashes apart.
 _DISPATCH_WRAPPERS = {
     "torch/_ops.py": None,
+    "torch/_library/autograd.py": None,
     "torch/autograd/grad_mode.py": "decorate_context",
     "torch/utils/_contextlib.py": "decorate_context",
 }
@@ -46,6 +47,8 @@ def _is_dispatch_wrapper(frame: Frame) -> bool:
 
 def _frame(path: str, function: str) -> Frame:
     path = path.replace("\\", "/")
+    if "/pixelfault/data/" in path:  # a script, though the wheel has put it in site-packages
+        return Frame(os.path.basename(path), function, Origin.SCRIPT)
     if installed := _INSTALLED.match(path):
         return Frame(installed[1], function, Origin.LIBRARY)
     if standard := _STANDARD.match(path):

@@ -40,9 +40,7 @@ def read_job(scratch: str) -> dict[str, Any]:
 
 def main(scratch: str) -> NoReturn:
     """A cold start: the interpreter is new, and shuts down as usual."""
-    job = read_job(scratch)
-    _flag_imports(job["libraries"], os.path.join(scratch, IMPORTING))
-    sys.exit(_run(job, scratch))
+    sys.exit(_run(read_job(scratch), scratch))
 
 
 def run_forked(job: dict[str, Any], scratch: str) -> NoReturn:
@@ -73,7 +71,7 @@ def _forget_parent() -> None:
 
 
 def _flag_imports(libraries: list[str], flag: str) -> None:
-    """Keep a file in place while a library loads. A warm run's deadline has no import in it."""
+    """Keep a file in place while a library loads, so that no deadline counts that time."""
     depth = 0
 
     def change(step: int) -> None:
@@ -94,6 +92,7 @@ def _run(job: dict[str, Any], scratch: str) -> int:
     dumps = os.path.join(scratch, DUMPS)
     dumping.install(dumps)
     os.environ.update(dumping.variables_for_children(dumps))
+    _flag_imports(job["libraries"], os.path.join(scratch, IMPORTING))
     # A mapping still works when the script has closed its descriptors, or used them all up.
     with open(os.path.join(scratch, ENDING), "w+b") as file:
         file.truncate(_ENDING_BYTES)

@@ -44,6 +44,7 @@ def main(scratch_root: str, *preload: str) -> NoReturn:
         traceback.print_exc()
     finally:
         tree.end_descendants()
+        _unlink_shared_memory([str(os.getpid())])
         shutil.rmtree(scratch_root, ignore_errors=True)
         os._exit(0)
 
@@ -80,7 +81,19 @@ def _serve(control: socket.socket) -> None:
             _tell(reply, pid)
             _, status, usage = _wait(pid, [job, control.fileno()], woken)
             tree.end_descendants()
+            with contextlib.suppress(OSError):  # every Python process of the job has a dump file
+                dumps = os.listdir(os.path.join(os.fsdecode(scratch), script.DUMPS))
+                _unlink_shared_memory([name.partition(".")[0] for name in dumps])
             _tell(reply, status, usage.ru_maxrss * 1024)
+
+
+def _unlink_shared_memory(pids: list[str]) -> None:
+    """OpenMP and torch name segments after their process, and leave them if it dies."""
+    ours = tuple(f"{owner}_{pid}_" for pid in pids for owner in ("__KMP_REGISTERED_LIB", "torch"))
+    with contextlib.suppress(OSError):
+        for name in os.listdir("/dev/shm"):
+            if name.startswith(ours):
+                os.unlink(f"/dev/shm/{name}")
 
 
 def _tell(reply: socket.socket, *numbers: int) -> None:

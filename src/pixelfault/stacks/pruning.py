@@ -1,5 +1,6 @@
 """Giving disk space back."""
 
+import re
 import shutil
 from collections.abc import Sequence
 
@@ -13,7 +14,7 @@ def prune(names: Sequence[str] = (), everything: bool = False) -> int:
     """Return about how many bytes were freed."""
     before = Slot(cache_dir()).disk_usage()
     if names:
-        doomed = [Slot.of(load_stack(name)) for name in names]
+        doomed = [slot for name in names for slot in _slots_called(name)]
     else:
         current = [Slot.of(stack) for stack in named_stacks() if Slot.of(stack).holds(stack)]
         doomed = [slot for slot in slots() if everything or slot not in current]
@@ -25,3 +26,10 @@ def prune(names: Sequence[str] = (), everything: bool = False) -> int:
         for folder in (shared_downloads(), cache_dir() / "conda-index"):
             shutil.rmtree(folder, ignore_errors=True)
     return max(0, before - Slot(cache_dir()).disk_usage())
+
+
+def _slots_called(name: str) -> list[Slot]:
+    """Those made for `--with`, whose folders end in a fingerprint, or else the named stack's."""
+    pattern = re.compile(re.escape(name) + "-[0-9a-f]{12}")
+    made = [slot for slot in slots() if pattern.fullmatch(slot.folder.name)]
+    return made or [Slot.of(load_stack(name))]

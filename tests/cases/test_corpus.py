@@ -1,0 +1,62 @@
+"""Rules that every shipped case keeps. `nox -s crashes` is what runs them."""
+
+import ast
+from types import SimpleNamespace
+
+import pytest
+
+from pixelfault.cases.corpus import find_case, find_cases, load_corpus
+from pixelfault.cases.placement import home_of, suite_places
+from pixelfault.errors import SetupError
+from pixelfault.stacks.libraries import library_of
+from pixelfault.stacks.named import load_stack
+
+CORPUS = load_corpus()
+LIBRARIES = {"PIL": "pillow", "cv2": "opencv"} | {
+    name: name for name in ("numpy", "torch", "torchvision", "torchcodec", "ffcv")
+}
+each_case = pytest.mark.parametrize("case", CORPUS, ids=lambda case: case.name)
+
+
+@each_case
+def test_it_is_documented_and_stands_alone(case):
+    source = case.path.read_text()
+    imported = set()
+    for node in ast.walk(ast.parse(source, feature_version=(3, 7))):
+        if isinstance(node, ast.Import):
+            imported |= {alias.name.partition(".")[0] for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            imported.add(node.module.partition(".")[0])
+    assert "pixelfault" not in imported
+    assert "mock" not in source
+    declared = {library_of(one.name) for one in case.dependencies}
+    assert {LIBRARIES[name] for name in imported & LIBRARIES.keys()} <= declared
+    assert case.summary
+    assert case.report or case.found
+    assert bool(case.workaround) == ('"--workaround"' in source)
+
+
+@each_case
+def test_it_runs_by_default_where_it_is_recorded_to_fail(case):
+    home = home_of(case)
+    if home.stack:
+        place = load_stack(home.stack)
+    else:
+        name, version = home.requirements[0].split("==")
+        place = SimpleNamespace(versions={library_of(name): version}, from_conda=())
+    assert bool(case.expectation(place, case.needs_cuda).failures) == (case.status != "guard")
+
+
+def test_only_ffcv_cases_need_the_ffcv_stack_and_they_need_no_other():
+    for case in CORPUS:
+        on_ffcv = {"ffcv" in place.label for place in suite_places(case, cuda=False)}
+        assert on_ffcv == {"ffcv" in case.name}, case.name
+
+
+def test_the_ways_to_name_a_case():
+    case = find_case("torchvision/png_16bit_crash")
+    for text in ("png_16bit_crash", "Torchvision_PNG_16bit_crash", str(case.path)):
+        assert find_case(text) == case
+    assert case in find_cases(["torchvision"])
+    with pytest.raises(SetupError, match="no case or script"):
+        find_case("png_16bit_crash.py")

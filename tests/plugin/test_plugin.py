@@ -1,0 +1,61 @@
+"""The plugin under real pytest-forked and pytest-xdist."""
+
+import json
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+from support import SEGFAULT, case_source
+
+from pixelfault.paths import data_dir
+
+CRASHES = 'outcome = "crash"\nframes = ["ctypes/__init__.py:string_at"]'
+
+
+@pytest.fixture
+def run_pytest(tmp_path, cli_variables):
+    def run(*arguments):
+        command = [sys.executable, "-m", "pytest", "-p", "pixelfault.plugin", "--forked"]
+        command += ["-p", "no:cacheprovider", *arguments]
+        return subprocess.run(
+            command, cwd=tmp_path, env=cli_variables, capture_output=True, text=True
+        )
+
+    return run
+
+
+def test_items_share_a_warm_probe_and_end_in_a_table(run_pytest, script, tmp_path):
+    body = f"import os; print(os.getppid(), file=open('probes', 'a'), flush=True)\n{SEGFAULT}"
+    paths = [script(case_source(body, CRASHES), name) for name in ("a.py", "b.py")]
+    process = run_pytest("-n1", "--junitxml=junit.xml", *paths)
+    assert process.returncode == 0, process.stdout
+    assert process.stdout.count("crash (SIGSEGV)  as expected") == 2
+    first, second = (tmp_path / "probes").read_text().split()
+    assert first == second
+    assert len(ElementTree.parse(tmp_path / "junit.xml").findall(".//testcase")) == 2
+    lines = (tmp_path / "artifacts" / "results.jsonl").read_text().splitlines()
+    assert [json.loads(line)["outcome"] for line in lines] == ["crash", "crash"]
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [
+        (case_source("pass", CRASHES), "narrow the range"),
+        (case_source("import absent", CRASHES), "not judged: ModuleNotFoundError"),
+        (case_source("import unittest; raise unittest.SkipTest('no codec')"), "No case ran"),
+        (case_source("pass", options="timout = 1"), "Did you mean 'timeout'?"),
+    ],
+)
+def test_the_run_fails_unless_something_was_shown(run_pytest, script, source, said):
+    process = run_pytest(script(source))
+    assert process.returncode != 0
+    assert said in process.stdout
+
+
+def test_a_keyword_selects_one_stack_and_builds_nothing_to_collect(run_pytest, cli_variables):
+    process = run_pytest(data_dir("repro"), "-k", "ffcv", "--collect-only", "-q")
+    items = [line for line in process.stdout.splitlines() if "::" in line]
+    assert items
+    assert all("::ffcv" in item for item in items)
+    assert "installing" not in process.stderr

@@ -1,0 +1,166 @@
+"""The script contract, warm and cold, with real processes."""
+
+import pytest
+from support import SEGFAULT
+
+from pixelfault.runner.job import Job
+from pixelfault.units import MIB
+
+
+@pytest.fixture(params=[(), None], ids=["warm", "cold"])
+def run(request, runner, environment, script):
+    def run(source, **options):
+        return runner.run(environment, Job(script(source), preload=request.param, **options))
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("source", "outcome", "signal"),
+    [
+        ("pass", "ok", None),
+        ("raise SystemExit", "ok", None),
+        ("assert 1 == 2", "wrong", None),
+        ("class Mine(AssertionError): pass\nraise Mine", "wrong", None),
+        ("1 / 0", "error", None),
+        ("def (", "error", None),
+        ("raise SystemExit(3)", "error", None),
+        ("raise SystemExit('why')", "error", None),
+        ("raise SystemExit(139)", "error", None),
+        ("import os; os._exit(1)", "error", None),
+        ("raise KeyboardInterrupt", "error", None),
+        (SEGFAULT, "crash", "SIGSEGV"),
+        ("import os; os.abort()", "crash", "SIGABRT"),
+        ("import os; os.kill(os.getpid(), 9)", "crash", "SIGKILL"),
+        ("import os; os.killpg(0, 15)", "crash", "SIGTERM"),
+        ("import atexit, os; atexit.register(os.abort); assert False", "crash", "SIGABRT"),
+        ("raise MemoryError", "memory", None),
+        ("import no_such_module", "broken", None),
+        ("import unittest; raise unittest.SkipTest('absent')", "skip", None),
+    ],
+)
+def test_outcome(run, source, outcome, signal):
+    result = run(source)
+    assert (result.outcome, result.signal) == (outcome, signal)
+
+
+def test_crash_has_the_failing_threads_frames(run):
+    result = run("""
+        import ctypes, threading
+        def decode(): ctypes.string_at(0)
+        worker = threading.Thread(target=decode)
+        worker.start()
+        worker.join()
+    """)
+    assert result.frames[:2] == ["ctypes/__init__.py:string_at", "script.py:decode"]
+    assert "in join" in result.dump or "in start" in result.dump
+
+
+def test_hang_dumps_every_process(run):
+    result = run(
+        """
+        import multiprocessing, signal, time
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        def stuck_worker(): time.sleep(600)
+        def stuck_parent(): time.sleep(600)
+        multiprocessing.get_context("fork").Process(target=stuck_worker).start()
+        stuck_parent()
+        """,
+        timeout=4,
+    )
+    assert (result.outcome, result.signal) == ("hang", None)
+    assert result.frames == ["script.py:stuck_parent", "script.py:<module>"]
+    assert "stuck_worker" in result.dump
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_workers_crash_is_the_scripts(run, method):
+    result = run(f"""
+        import ctypes, multiprocessing
+        def decode(): ctypes.string_at(0)
+        if __name__ == "__main__":
+            worker = multiprocessing.get_context("{method}").Process(target=decode)
+            worker.start()
+            worker.join()
+            assert worker.exitcode == 0
+    """)
+    assert (result.outcome, result.signal) == ("crash", "SIGSEGV")
+    assert "script.py:decode" in result.frames
+
+
+def test_a_worker_killed_without_a_dump_is_a_crash(run):
+    result = run("import subprocess; subprocess.run(['sh', '-c', 'kill -9 $$'], check=True)")
+    assert (result.outcome, result.signal) == ("crash", "SIGKILL")
+
+
+def test_a_workers_crash_that_the_script_survives_is_ok(run):
+    assert run(f"import os\nif not os.fork(): {SEGFAULT}\nos.wait()").outcome == "ok"
+
+
+def test_a_forks_exception_is_not_the_scripts(run):
+    source = "import os\nif not os.fork(): assert False\nos.wait()\nraise SystemExit(1)"
+    assert run(source).outcome == "error"
+
+
+def test_memory_is_summed_over_the_tree(run):
+    source = """
+        import os, time
+        os.fork(); os.fork()
+        held = b"x" * (60 << 20)
+        time.sleep(600)
+    """
+    assert run(source, memory=200 * MIB).outcome == "memory"
+
+
+def test_shared_and_reserved_memory_count_once_and_not_at_all(run):
+    source = """
+        import mmap, os, time
+        reserved = mmap.mmap(-1, 2 << 30)
+        held = b"x" * (90 << 20)
+        for _ in range(4):
+            if not os.fork():
+                time.sleep(600)
+        time.sleep(0.5)
+    """
+    assert run(source, memory=250 * MIB).outcome == "ok"
+
+
+def test_a_brief_spike_passes_the_limit_too(run):
+    assert run('import os; b"x" * (90 << 20); os._exit(0)', memory=70 * MIB).outcome == "memory"
+
+
+def test_it_runs_as_python_would_run_it(run, script):
+    script("VALUE = 7", name="server.py")  # also the name of a module of the probe
+    result = run(
+        """
+        import atexit, os, sys, tempfile, threading, time
+        import server
+        assert (__name__, server.VALUE, sys.argv[1:]) == ("__main__", 7, ["a b"])
+        assert sys.modules["__main__"].__file__ == __file__
+        assert os.listdir(tempfile.gettempdir()) == []
+        sys.stdout.reconfigure(encoding="utf-8")
+        class Last:
+            def __del__(self): print("finalised")
+        last = Last()
+        atexit.register(print, "exit handler")
+        threading.Thread(target=lambda: (time.sleep(0.2), print("thread"))).start()
+        """,
+        arguments=("a b",),
+    )
+    assert (result.outcome, result.stdout) == ("ok", "thread\nexit handler\nfinalised\n")
+
+
+def test_optimisation_in_the_users_shell_keeps_assertions(run, monkeypatch):
+    monkeypatch.setenv("PYTHONOPTIMIZE", "1")
+    assert run("assert False").outcome == "wrong"
+
+
+def test_progress_restarts_the_deadline(run):
+    assert (
+        run("import time; time.sleep(1)", timeout=0.2, made_progress=lambda: True).outcome == "ok"
+    )
+
+
+def test_importing_a_library_is_outside_the_deadline(run, script):
+    script("import time; time.sleep(4)", name="cv2.py")
+    assert run("import cv2", timeout=3).outcome == "ok"

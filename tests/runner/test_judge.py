@@ -1,0 +1,92 @@
+"""Results against records."""
+
+import pytest
+from support import SEGFAULT, case_source
+
+from pixelfault.cases.header import load_case
+from pixelfault.runner.judge import Settings, judge
+
+CRASHES = 'outcome = "crash"\nframes = ["ctypes/__init__.py:string_at"]'
+HEAP = 'outcome = "crash"\nheap = true'
+FAILS_SECOND_TIME = """
+with open(__file__ + ".runs", "a") as runs:
+    runs.write("x")
+    assert runs.tell() != 2, "second"
+"""
+
+
+@pytest.fixture
+def verdict(runner, environment, script):
+    def verdict(body, expect, options="", **settings):
+        case = load_case(script(case_source(body, expect, options)))
+        return judge(runner, case, environment, Settings(native=False, **settings))
+
+    return verdict
+
+
+@pytest.mark.parametrize(
+    ("body", "expect", "expected", "as_expected"),
+    [
+        (SEGFAULT, CRASHES, "crash", True),
+        ("import os; os.abort()", CRASHES, "crash", False),
+        (SEGFAULT, 'outcome = "crash"\nframes = ["script.py:<module>"]', "crash", True),
+        ("raise TypeError", 'outcome = "error"\nexception = "TypeError"', "error", True),
+        ("typo", 'outcome = "error"\nexception = "TypeError"', "error", False),
+        ("assert 0, 'rows'", 'outcome = "wrong"\nmessage = "rows"', "wrong", True),
+        ("assert 0, 'other' # rows", 'outcome = "wrong"\nmessage = "rows"', "wrong", False),
+        ("import absent", CRASHES, "crash", False),
+        ("import unittest; raise unittest.SkipTest", CRASHES, "crash", None),
+        (SEGFAULT, 'outcome = "unknown"', None, None),
+        ("pass", f'when = ["pillow<1"]\n{CRASHES}', "ok", True),
+        (SEGFAULT, f'when = ["pillow<1"]\n{CRASHES}', "ok", False),
+        ("pass", f'build = "conda"\n{CRASHES}', "ok", True),
+    ],
+)
+def test_outcome_and_signature_must_both_match(verdict, body, expect, expected, as_expected):
+    result = verdict(body, expect)
+    assert (result.expected, result.as_expected) == (expected, as_expected)
+
+
+def test_an_unexpected_ok_says_to_narrow_the_range(verdict, environment):
+    surprise = verdict("pass", f'when = ["pillow"]\n{CRASHES}').surprise
+    assert f"fixed in pillow {environment.versions['pillow']}: narrow the range" in surprise
+
+
+def test_heap_damage_counts_only_if_the_control_passes(verdict):
+    conditional = "import os, sys\nif '--control' not in sys.argv: os.abort()"
+    assert verdict(conditional, HEAP, "control = true").as_expected
+    always = verdict("import os; os.abort()", HEAP, "control = true")
+    assert "its control must be ok" in always.surprise
+
+
+def test_a_workaround_is_proven(verdict):
+    options = 'workaround = "Do not."'
+    assert (
+        "workaround must be ok"
+        in verdict(SEGFAULT, CRASHES, options, prove_workaround=True).surprise
+    )
+    avoiding = f"import sys\nif '--workaround' not in sys.argv: {SEGFAULT}"
+    assert verdict(avoiding, CRASHES, options, prove_workaround=True).remedy.outcome == "ok"
+    assert verdict(avoiding, CRASHES, options, workaround=True).as_expected
+
+
+def test_a_flaky_case_is_repeated_until_it_fails(verdict):
+    result = verdict(FAILS_SECOND_TIME, 'outcome = "wrong"\nmessage = "second"', "rate = 0.5")
+    assert (result.runs, result.failures, result.as_expected) == (2, 1, True)
+
+
+def test_a_flaky_case_must_pass_many_times_to_count_as_fixed(verdict):
+    result = verdict("pass", CRASHES, "rate = 0.5")
+    assert (result.runs, result.as_expected) == (10, False)
+
+
+def test_repeats_are_exact_and_show_an_unrecorded_rate(verdict):
+    result = verdict(FAILS_SECOND_TIME, 'outcome = "wrong"\nmessage = "second"', repeat=4)
+    assert (result.runs, result.failures, result.result.outcome) == (4, 1, "wrong")
+    assert "record its rate" in result.surprise
+
+
+def test_a_heavy_case_is_skipped_on_a_small_machine(verdict):
+    result = verdict(SEGFAULT, CRASHES, 'heavy = true\nmemory = "900T"')
+    assert (result.result.outcome, result.runs, result.as_expected) == ("skip", 0, None)
+    assert "needs 900T of memory" in result.result.detail
