@@ -15,9 +15,12 @@ SITE_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "site")
 DUMP_SIGNAL = 42
 _TORCH_SIGNALS = "torch.utils.data._utils.signal_handling"
 _LOWEST_DESCRIPTOR = 100  # clear of the numbers that a script reuses after closing its own
+_STDERR = 2
 
+_enable = faulthandler.enable  # `watched` wraps the module's own
 _folder: str | None = None
-_descriptor: int | None = None
+_descriptor = _STDERR
+_opened: os.stat_result | None = None
 
 
 def variables_for_children(folder: str) -> dict[str, str]:
@@ -31,6 +34,7 @@ def install(folder: str) -> None:
     global _folder
     first = _folder is None
     _folder = folder
+    faulthandler.disable()  # or else enable() would not take the signals back from a library
     _open_dump()
     if first:
         os.register_at_fork(after_in_child=_open_dump)
@@ -40,26 +44,37 @@ def install(folder: str) -> None:
             around_import(_TORCH_SIGNALS, lambda: None, _outlast_torch_handlers)
 
 
-def _open_dump() -> None:
-    global _descriptor
-    try:
-        opened = os.open(
-            f"{_folder}/{os.getpid()}.txt", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600
-        )
-        try:
-            _descriptor = fcntl.fcntl(opened, fcntl.F_DUPFD_CLOEXEC, _LOWEST_DESCRIPTOR)
-        finally:
-            os.close(opened)
-    except OSError:
-        _descriptor = 2  # out of descriptors or disk: the program must run on all the same
-    _arm()
+def dump_path() -> str:
+    return f"{_folder}/{os.getpid()}.txt"
 
 
-def _arm() -> None:
-    assert _descriptor is not None
-    faulthandler.disable()  # or else enable() would not take the signals back
-    faulthandler.enable(_descriptor, all_threads=True)
+def arm() -> None:
+    _enable(_descriptor, all_threads=True)
     faulthandler.register(DUMP_SIGNAL, _descriptor, all_threads=True)
+
+
+def _open_dump() -> None:
+    global _descriptor, _opened
+    _close_inherited()
+    try:
+        low = os.open(dump_path(), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        try:
+            _descriptor = fcntl.fcntl(low, fcntl.F_DUPFD_CLOEXEC, _LOWEST_DESCRIPTOR)
+            _opened = os.fstat(low)
+        finally:
+            os.close(low)
+    except OSError:  # out of descriptors or disk: the program must run on all the same
+        _descriptor, _opened = _STDERR, None
+    arm()
+
+
+def _close_inherited() -> None:
+    """Unless the program has closed the descriptor, and the number now belongs to its own file."""
+    try:
+        if _opened and os.path.samestat(_opened, os.fstat(_descriptor)):
+            os.close(_descriptor)
+    except OSError:
+        return
 
 
 def _outlast_torch_handlers() -> None:
@@ -73,6 +88,6 @@ def _outlast_torch_handlers() -> None:
         # Disabled first, so that ours chain to torch's and its message is still printed.
         faulthandler.disable()
         set_handlers()
-        _arm()
+        arm()
 
     namespace["_set_worker_signal_handlers"] = set_handlers_then_ours

@@ -1,31 +1,24 @@
-"""Turns dumps on in each new Python process that has this folder on its PYTHONPATH."""
+"""Turns dumps on in each new Python process that has this folder on its PYTHONPATH.
 
-import importlib
-import importlib.machinery
-import importlib.util
+A watched command may start any interpreter, so even Python 2 must be able to run this file.
+"""
+
 import os
 import sys
-import types
 
+_here = os.path.dirname(os.path.abspath(__file__))
+sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _here]
 
-def _turn_dumps_on(here: str) -> None:
-    folder = os.environ.get("PIXELFAULT_DUMPS")
-    if folder and sys.version_info[:2] >= (3, 7):  # noqa: UP036, RUF100
-        package = types.ModuleType("_pixelfault_probe")
-        package.__path__ = [os.path.dirname(here)]
-        sys.modules.setdefault(package.__name__, package)
-        importlib.import_module("_pixelfault_probe.dumping").install(folder)
+if os.environ.get("PIXELFAULT_DUMPS") and sys.version_info[:2] >= (3, 7):  # noqa: UP036, RUF100
+    _package = type(sys)("_pixelfault_probe")
+    _package.__path__ = [os.path.dirname(_here)]
+    sys.modules.setdefault(_package.__name__, _package)
+    _module = "watched" if os.environ.get("PIXELFAULT_WATCHED") else "dumping"
+    __import__("_pixelfault_probe." + _module, fromlist=["install"]).install(
+        os.environ["PIXELFAULT_DUMPS"]
+    )
 
-
-def _start() -> None:
-    here = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
-    _turn_dumps_on(here)
-    # This file hides the environment's own sitecustomize, which must still run.
-    spec = importlib.machinery.PathFinder.find_spec("sitecustomize")
-    if spec is not None and spec.loader is not None:
-        sys.modules["sitecustomize"] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules["sitecustomize"])
-
-
-_start()
+# This file hides the environment's own sitecustomize, which now takes its place. If there is none,
+# `site` ignores the ImportError, as it always does.
+_this = sys.modules.pop(__name__)  # kept, or Python 2 would clear these globals
+__import__("sitecustomize")

@@ -1,0 +1,1 @@
+"""Read a log, and name the known cases that it shows."""

@@ -1,0 +1,175 @@
+"""A log's best matches, or else what can be said without one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from pixelfault.cases.case import Case
+from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.signature import Signature
+from pixelfault.explain import lore
+from pixelfault.explain.failure import Failure, Line
+from pixelfault.explain.log import failures_in, undecorated
+from pixelfault.explain.matching import Confidence, Sighting, best_fit, calls_in_summary, marks_of
+from pixelfault.explain.notices import HEAP_DAMAGE
+
+_BEFORE, _AFTER, _LONGEST = 600, 300, 20_000
+"""Characters around a failure that count as near it."""
+_NATIVE_DEPTH = 12
+
+
+@dataclass(frozen=True)
+class Match:
+    case: Case
+    confidence: Confidence
+    failure: Failure
+    agreed: Signature
+    tied_with: tuple[str, ...] = ()
+
+    @property
+    def other_causes(self) -> tuple[str, ...]:
+        if self.confidence is not Confidence.WEAK:
+            return ()
+        if HEAP_DAMAGE.search(self.agreed.message or ""):
+            return lore.HEAP_CAUSES
+        known = lore.commonplace(f"{self.agreed.exception} {self.agreed.message}")
+        return known.causes if known else lore.OTHER_CAUSES
+
+
+@dataclass(frozen=True)
+class Explanation:
+    matches: tuple[Match, ...]
+    """Best first."""
+    failure: Failure | None
+    """The one that most likely ended the run."""
+    failures: tuple[Failure, ...] = ()
+    leads: tuple[Case, ...] = ()
+    """Cases that resemble `failure`, on too little evidence to be called matches."""
+    heap_damage: str | None = None
+    """The allocator's complaint about `failure`."""
+
+    @property
+    def shows_crash(self) -> bool:
+        return self.failure is not None and self.failure.kind is Outcome.CRASH
+
+
+def explain(log: str, corpus: Sequence[Case]) -> Explanation:
+    text = undecorated(log)
+    marks = {case.name: marks_of(case) for case in corpus}
+    messages = {mark.signature.message for known in marks.values() for mark in known}
+    offsets = {message: text.find(message) for message in messages if message}
+    anywhere = "\n".join(message for message, offset in offsets.items() if offset >= 0)
+
+    def fits(failure: Failure) -> Iterator[Match]:
+        sighting = Sighting(failure, _nearby(text, failure), anywhere)
+        for case in corpus:
+            if fit := best_fit(case, marks[case.name], sighting):
+                yield Match(case, fit.confidence, failure, fit.agreed)
+
+    found = failures_in(text)
+    failures = [failure for failure in found if not failure.is_echo] or found
+    main = _main_failure(failures)
+    candidates = [match for one in failures or _quoted(text, offsets) for match in fits(one)]
+    if main is None:
+        return Explanation(_best(candidates, main), None)
+    leads = [match.case for match in candidates if match.failure == main]
+    leads += _failing_in_same_call(main, corpus)
+    damage = HEAP_DAMAGE.search(_nearby(text, main)) if main.kind is Outcome.CRASH else None
+    return Explanation(
+        matches=_best(candidates, main),
+        failure=main,
+        failures=tuple(failures),
+        leads=tuple({case.name: case for case in leads}.values()),
+        heap_damage=damage[0].strip() if damage else None,
+    )
+
+
+def _nearby(text: str, failure: Failure) -> str:
+    end = failure.last.offset + len(failure.last.text) + _AFTER
+    start = max(0, failure.first.offset - _BEFORE)
+    if failure.kind is Outcome.ERROR:
+        return text[max(start, end - _LONGEST) : end]
+    return text[start : min(end, start + _LONGEST)]  # these stacks start with the innermost frame
+
+
+def _quoted(text: str, offsets: dict[str, int]) -> list[Failure]:
+    """Known messages in a log that has no failure, as when a program catches and prints them."""
+    failures = []
+    for message, offset in sorted(offsets.items()):
+        if offset >= 0:
+            line = Line(text.count("\n", 0, offset) + 1, offset, message)
+            failures.append(Failure(Outcome.ERROR, line, line, message=message))
+    return failures
+
+
+def _main_failure(failures: list[Failure]) -> Failure | None:
+    """The first crash, which causes the others; but the last exception, which was not caught."""
+
+    def rank(failure: Failure) -> tuple[bool, ...]:
+        crash = failure.kind is Outcome.CRASH
+        sure = not failure.unsure
+        return (
+            crash and failure.located,
+            crash and sure and failure.signal != "SIGKILL",
+            failure.dumped,
+            failure.located and failure.kind is Outcome.ERROR and sure,
+            crash and failure.in_worker,
+            failure.located,
+        )
+
+    best = max(map(rank, failures), default=None)
+    equals = [failure for failure in failures if rank(failure) == best]
+    if not equals:
+        return None
+    if equals[0].kind is Outcome.ERROR:
+        return equals[-1]
+    # A debugger prints the innermost frame as it stops, and then again with the whole stack.
+    return max(equals, key=lambda failure: len(failure.native) > 1)
+
+
+def _best(candidates: list[Match], main: Failure | None) -> tuple[Match, ...]:
+    floor = Confidence.WEAK
+    if any(match.confidence > Confidence.WEAK for match in candidates):
+        floor = Confidence.POSSIBLE
+    # A commonplace error that was caught along the way does not explain a crash.
+    crashed = main is not None and main.kind is Outcome.CRASH
+    ranked = sorted(
+        (
+            match
+            for match in candidates
+            if match.confidence >= floor
+            and (
+                match.confidence > Confidence.WEAK
+                or not crashed
+                or match.failure.kind is Outcome.CRASH
+            )
+        ),
+        key=lambda match: (-match.confidence, match.failure != main, match.case.status == "guard"),
+    )
+    by_case: dict[str, Match] = {}
+    top: dict[Failure, Confidence] = {}
+    for match in ranked:
+        # Where one case fits a failure better, the others are no rivals for it.
+        if top.setdefault(match.failure, match.confidence) == match.confidence:
+            by_case.setdefault(match.case.name, match)
+    matches = [_with_ties(match, list(by_case.values())) for match in by_case.values()]
+    return tuple(sorted(matches, key=lambda match: -match.confidence))
+
+
+def _with_ties(match: Match, matches: list[Match]) -> Match:
+    rivals = tuple(
+        other.case.name
+        for other in matches
+        if other.failure == match.failure and other is not match
+    )
+    confidence = min(match.confidence, Confidence.POSSIBLE) if rivals else match.confidence
+    return replace(match, confidence=confidence, tied_with=rivals)
+
+
+def _failing_in_same_call(failure: Failure, corpus: Sequence[Case]) -> Iterator[Case]:
+    names = failure.native[:_NATIVE_DEPTH]
+    for case in corpus if names else ():
+        trace = lore.TRACES.get(case.library or "")
+        if trace and failure.kind in case.outcomes:
+            own = " ".join(name for name in names if trace.search(name))
+            if any(call in own for call in calls_in_summary(case)):
+                yield case

@@ -1,0 +1,83 @@
+"""One failure, as a log tells of it."""
+
+import functools
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.frames import Frame, frames_of
+from pixelfault.stacks.libraries import TOP_LEVEL_MODULES
+
+MAX_FRAMES = 200
+_LIBRARY_FILE = re.compile(rf"(?:.*/)?((?:{'|'.join(TOP_LEVEL_MODULES)})/.+)")
+# What a parent says when the failure was its child's.
+_ECHO = re.compile(r"Caught \w+ in |DataLoader worker \(pid")
+_ECHO_TYPES = {"ChildFailedError", "ProcessRaisedException", "CalledProcessError", "Empty"}
+
+
+class Line(NamedTuple):
+    number: int
+    offset: int
+    text: str
+
+
+class Place(NamedTuple):
+    path: str
+    line: str
+    function: str
+
+    def __str__(self) -> str:
+        return f"{self.path}{':' * bool(self.line)}{self.line} in {self.function}"
+
+    @property
+    def frames(self) -> tuple[Frame, ...]:
+        """Its frame, or nothing for a wrapper."""
+        path = self.path.replace("\\", "/").replace(".pyc", ".py")
+        # The log may come from another machine, so only the name can show that a folder is a
+        # library's: a checkout, `pip install --target`, a bundle.
+        if "-packages/" not in path and (library := _LIBRARY_FILE.fullmatch(path)):
+            path = f"/site-packages/{library[1]}"
+        return frames_of([(path, self.function)])
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Equal to a repeat of itself elsewhere in the log."""
+
+    kind: Outcome
+    """`crash`, `hang` or `error`."""
+    first: Line = field(compare=False)
+    last: Line = field(compare=False)
+    places: tuple[Place, ...] = ()
+    """The failing thread's, innermost first."""
+    native: tuple[str, ...] = ()
+    """Innermost first, from the first function that is not the C library's."""
+    signal: str | None = None
+    exception: str | None = None
+    message: str = ""
+    of_worker: bool = False
+    """The line that tells of it says that it was a DataLoader worker's."""
+    unsure: bool = False
+    """A stack without the line that says why it was printed: it may be of a living process."""
+    dumped: bool = False
+    """faulthandler was on."""
+
+    @functools.cached_property
+    def frames(self) -> tuple[Frame, ...]:
+        return tuple(frame for place in self.places for frame in place.frames)
+
+    @property
+    def located(self) -> bool:
+        return bool(self.places or self.native)
+
+    @property
+    def in_worker(self) -> bool:
+        return self.of_worker or any(place.function == "_worker_loop" for place in self.places)
+
+    @property
+    def is_echo(self) -> bool:
+        """It says only that another process or thread has failed."""
+        return self.kind is Outcome.ERROR and bool(
+            self.exception in _ECHO_TYPES or _ECHO.match(self.message)
+        )

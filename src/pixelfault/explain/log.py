@@ -1,0 +1,135 @@
+"""From a log's text to its failures, in one pass."""
+
+import re
+import sys
+from collections import deque
+from collections.abc import Iterator
+from typing import Protocol
+
+from pixelfault.cases.outcome import Outcome
+from pixelfault.errors import SetupError
+from pixelfault.explain.backtraces import BacktraceReader
+from pixelfault.explain.dumps import DumpReader
+from pixelfault.explain.failure import Failure, Line
+from pixelfault.explain.notices import death_in
+from pixelfault.explain.tracebacks import TracebackReader
+from pixelfault.units import MIB, format_size
+
+MAX_BYTES = 128 * MIB
+KEPT_AT_EACH_END = 500
+"""Of the distinct failures of one kind."""
+_LINE_END = 600
+_DECORATION = re.compile(r"(?:\x1b|\^\[|␛|#033)\[[0-9;?]{0,30}[A-Za-z]|[\x00\ufffd]+")
+_LINES = re.compile(r"[^\r\n]+|\n")
+# By a web form, or by a logger that writes JSON.
+_RUN_TOGETHER = re.compile(r'File \\"|\\n +File "|(?:, line \d+|call \w+\):).{1,400}?File "')
+_LOST_BREAK = re.compile(
+    r'\\n(?=[ "]|[\w.]{1,60}: |\\n)'
+    r'| (?=File "|\w{1,40}Error: |Original Traceback|Thread 0x|Current thread)'
+)
+# One of these is in every line that can start a failure. Other lines cost only this search.
+_CLUE = re.compile(
+    r'File "|\.py[: \]]|Error|error|Exception|exception|Interrupt|most recent call|Timeout \(|==== '
+    r"|#\d|[Ss]ignal|SIG|[Ss]egmentation|Aborted|Killed|Illegal|core dumped|\(\): "
+    r"|corrupt|exit ?code"
+)
+# torchrun, mpirun, srun --label and Ray mark each line, and the lines of ranks get interleaved.
+_RANK = re.compile(
+    r"(?<![\w)])\[(?:rank|default)? ?\d+(?:,\d+)?\](?:<std\w{3}>)?(?::|(?= ))"
+    r"|\b(?:pid|rank)=\d+|^ {0,4}\d{1,5}:(?= )",
+    re.IGNORECASE,
+)
+_RANK_WITHIN = 120
+
+
+class Reader(Protocol):
+    """Of one format. It gets a rank's lines with a clue, and all of them while it is `reading`."""
+
+    @property
+    def reading(self) -> bool: ...
+    def feed(self, line: Line) -> Iterator[Failure]: ...
+    def finish(self) -> Iterator[Failure]: ...
+
+
+def read_log(name: str) -> str:
+    """`-` is standard input."""
+    shown = "Standard input" if name == "-" else name
+    try:
+        with open(sys.stdin.fileno() if name == "-" else name, "rb", closefd=name != "-") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot read {name}: {error.strerror}. Give a log's path, or - for standard input."
+        ) from None
+    if len(data) > MAX_BYTES:
+        raise SetupError(
+            f"{shown} is larger than {format_size(MAX_BYTES)}, the limit for a log. Give its end: "
+            "`tail -c 100M LOG | pixelfault explain -`."
+        )
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def undecorated(text: str) -> str:
+    return _DECORATION.sub("", text).replace("\xa0", " ")
+
+
+def failures_in(text: str) -> list[Failure]:
+    """The distinct ones, in the order of the log."""
+    first: dict[Outcome, dict[Failure, None]] = {kind: {} for kind in Outcome}
+    last = {kind: deque[Failure](maxlen=KEPT_AT_EACH_END) for kind in Outcome}
+    for failure in _read(text):
+        if len(first[failure.kind]) < KEPT_AT_EACH_END:
+            first[failure.kind].setdefault(failure)
+        else:
+            last[failure.kind].append(failure)
+    kept = dict.fromkeys(one for kind in Outcome for one in (*first[kind], *last[kind]))
+    return sorted(kept, key=lambda failure: failure.first.offset)
+
+
+def _lines(text: str) -> Iterator[tuple[int, int, str]]:
+    """Number, offset and content. A stack that has lost its line breaks gets them back."""
+    number = 1
+    for found in _LINES.finditer(text):
+        content = found[0]
+        if content == "\n":
+            number += 1
+        elif "File " in content and _RUN_TOGETHER.search(content):
+            offset = found.start()
+            for piece in _LOST_BREAK.split(content):
+                yield number, offset, piece.replace('\\"', '"')
+                offset += len(piece)
+        else:
+            yield number, found.start(), content
+
+
+def _read(text: str) -> Iterator[Failure]:
+    ranks: dict[str, tuple[Reader, ...]] = {}
+    for number, offset, content in _lines(text):
+        if len(content) > 2 * _LINE_END:
+            # A C++ frame's name is at the start, and a dump may follow a progress bar.
+            content = f"{content[:_LINE_END]} {content[-_LINE_END:]}"
+        clue = _CLUE.search(content)
+        if not clue and not ranks:
+            continue
+        rank, content = _without_rank(content, clue.start() if clue else len(content))
+        if not clue and rank not in ranks:
+            continue
+        line = Line(number, offset, content.rstrip())
+        readers = ranks.pop(rank, None) or (DumpReader(), TracebackReader(), BacktraceReader())
+        for reader in readers:
+            if clue or reader.reading:
+                yield from reader.feed(line)
+        if clue and (death := death_in(line)):
+            yield death
+        if any(reader.reading for reader in readers):
+            ranks[rank] = readers
+    for readers in ranks.values():
+        for reader in readers:
+            yield from reader.finish()
+
+
+def _without_rank(content: str, before: int) -> tuple[str, str]:
+    tags = list(_RANK.finditer(content, 0, min(before, _RANK_WITHIN)))
+    if not tags:
+        return "", content
+    return "".join(tag[0] for tag in tags), content[tags[-1].end() :]

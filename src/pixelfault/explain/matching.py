@@ -1,0 +1,218 @@
+"""How well one failure fits one case.
+
+Whether it fits is for `Signature.matches` to say, as in `run` and `fuzz`. There the script is known
+and the signature only confirms it. A log may come from any program, so here the signature must also
+be able to tell the case from everything else, and that sets the confidence.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from pixelfault.cases.case import Case
+from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.frames import Origin
+from pixelfault.dumps.signature import Evidence, Signature
+from pixelfault.explain import lore
+from pixelfault.explain.failure import Failure
+from pixelfault.explain.notices import HEAP_DAMAGE
+
+_TELLING_WORDS = 3
+_TELLING_FRAMES = 3
+
+
+class Confidence(IntEnum):
+    LEAD = 0
+    """No match, but worth ruling out."""
+    WEAK = 3
+    POSSIBLE = 6
+    STRONG = 9
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A failure, and the text around it."""
+
+    failure: Failure
+    nearby: str
+    anywhere: str
+    """The corpus's messages that the log holds. A hang's cause is printed long before its dump."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One way in which a case is known to show itself."""
+
+    signature: Signature
+    kind: Outcome | None
+    """None for a message that is quoted alone."""
+    heap: bool = False
+    in_script: bool = False
+    """It fits only the case's own script: an assertion, or a crash anywhere."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    confidence: Confidence
+    agreed: Signature
+    """The part of the case's signature that the log shows."""
+
+
+def marks_of(case: Case) -> list[Mark]:
+    marks = []
+    heap = any(entry.heap for entry in case.entries)
+    for entry in case.entries:
+        if entry.outcome is Outcome.WRONG:
+            own = not any("/" in frame for frame in entry.signature.frames)
+            marks.append(Mark(entry.signature, Outcome.ERROR, in_script=own))
+        elif entry.outcome is Outcome.MEMORY:
+            marks.append(Mark(entry.signature, Outcome.ERROR, in_script=True))
+        elif entry.outcome:
+            marks.append(Mark(entry.signature, entry.outcome, entry.heap, not entry.signature))
+    for signature in case.reported:
+        kind = Outcome.ERROR if signature.exception else None
+        if not kind and (signature.native or not signature.message):
+            kind = Outcome.HANG if case.outcomes == [Outcome.HANG] else Outcome.CRASH
+        marks.append(Mark(signature, kind, heap))
+    return list(dict.fromkeys(marks))
+
+
+def best_fit(case: Case, marks: list[Mark], sighting: Sighting) -> Fit | None:
+    fits = (fit for mark in marks for fit in _fits(case, mark, sighting))
+    return max(fits, key=lambda fit: fit.confidence, default=None)
+
+
+def _fits(case: Case, mark: Mark, sighting: Sighting) -> Iterator[Fit]:
+    failure = sighting.failure
+    kinds = (None, failure.kind, Outcome.HANG if failure.unsure and not failure.exception else None)
+    if mark.kind in kinds:
+        signature = _as_far_as_shown(mark.signature, failure)
+        agrees = any(signature.matches(one) for one in _evidence(sighting, mark.kind))
+        if _ran(case, failure) and (agrees or mark.heap):
+            yield Fit(Confidence.STRONG, signature if agrees else Signature(_ran(case, failure)))
+        elif agrees and not mark.in_script and not _is_vague(signature):
+            yield Fit(_confidence(case, mark, signature, sighting), signature)
+    if not mark.in_script and (message := mark.signature.message) and _is_telling(message):
+        yield from _by_message_alone(case, mark, sighting)
+
+
+def _ran(case: Case, failure: Failure) -> tuple[str, ...]:
+    """The frame of the case's own script, if that is what failed."""
+    own = (frame for frame in failure.frames if f"/{frame.file}".endswith(f"/{case.path.name}"))
+    return tuple(map(str, own))[:1]
+
+
+def _as_far_as_shown(signature: Signature, failure: Failure) -> Signature:
+    """Without the parts that this kind of stack cannot show, or that the paste has cut off."""
+    if signature.frames and signature.native:
+        return replace(signature, frames=()) if failure.native else replace(signature, native=())
+    outermost = str(failure.frames[-1]) if failure.frames else None
+    if outermost in signature.frames[1:]:
+        return replace(signature, frames=signature.frames[: signature.frames.index(outermost) + 1])
+    return signature
+
+
+def _evidence(sighting: Sighting, kind: Outcome | None) -> Iterator[Evidence]:
+    failure = sighting.failure
+    text = failure.message if failure.kind is Outcome.ERROR else sighting.nearby
+    evidence = Evidence(
+        frames=failure.frames,
+        exception=failure.exception,
+        text=sighting.anywhere if kind is Outcome.HANG else text,
+        native=failure.native,
+        faulted=failure.kind is Outcome.CRASH and kind is not Outcome.HANG,
+    )
+    yield evidence
+    for function in lore.STANDS_FOR.get(str(failure.frames[0]), ()) if failure.frames else ():
+        innermost = replace(failure.frames[0], function=function)
+        yield replace(evidence, frames=(innermost, *failure.frames[1:]))
+
+
+def _confidence(case: Case, mark: Mark, signature: Signature, sighting: Sighting) -> Confidence:
+    failure = sighting.failure
+    confidence = _by_stack(signature, failure)
+    if confidence is None:
+        confidence = _without_stack(case, signature, sighting)
+    if failure.kind is Outcome.CRASH and not mark.heap and HEAP_DAMAGE.search(sighting.nearby):
+        # The stack shows where the damage was noticed, which may be far from where it was done.
+        return min(confidence, Confidence.WEAK)
+    return confidence
+
+
+def _by_stack(signature: Signature, failure: Failure) -> Confidence | None:
+    """None if the signature has no frame that sets the case apart."""
+    if signature.native:
+        at_fault = signature.native[0] == failure.native[0]
+        return Confidence.STRONG if at_fault else Confidence.LEAD
+    in_library = {str(frame) for frame in failure.frames if frame.origin is not Origin.STANDARD}
+    in_standard = {str(frame) for frame in failure.frames} - in_library
+    if not set(signature.frames) - in_standard - lore.COMMON_FRAMES:
+        return None
+    if signature.message or (
+        failure.kind is Outcome.CRASH and len(signature.frames) >= _TELLING_FRAMES
+    ):
+        return Confidence.STRONG
+    return Confidence.POSSIBLE
+
+
+def _without_stack(case: Case, signature: Signature, sighting: Sighting) -> Confidence:
+    failure, message = sighting.failure, signature.message or ""
+    known = lore.commonplace(f"{signature.exception} {message}")
+    traced = _is_traced(case, known, sighting)
+    if HEAP_DAMAGE.search(message):
+        # The allocator says the same to every program.
+        elsewhere = failure.frames and failure.frames[0].origin is Origin.LIBRARY
+        return Confidence.WEAK if traced and not elsewhere else Confidence.LEAD
+    if not traced and (failure.located or not message or (known and known.seldom)):
+        return Confidence.LEAD
+    if signature.frames:
+        blamed = message or failure.kind is Outcome.CRASH
+        return Confidence.WEAK if blamed else Confidence.LEAD
+    raised_by_library = bool(failure.frames) and failure.frames[0].file.startswith(_folder(case))
+    telling = message and not known and raised_by_library
+    return Confidence.POSSIBLE if telling else Confidence.WEAK
+
+
+def _by_message_alone(case: Case, mark: Mark, sighting: Sighting) -> Iterator[Fit]:
+    """The message is there, but the stack is missing, or is not the one on record."""
+    failure = sighting.failure
+    hang = mark.kind is Outcome.HANG
+    exception = mark.signature.exception if failure.exception else None
+    signature = Signature(exception=exception, message=mark.signature.message)
+    text = sighting.nearby if hang or not failure.exception else failure.message
+    if failure.kind is Outcome.ERROR and signature.matches(Evidence((), failure.exception, text)):
+        # The traceback of a hang's cause has other frames than the wait that follows it.
+        contradicted = failure.located and mark.signature.frames and not hang
+        confidence = _without_stack(case, signature, sighting)
+        yield Fit(Confidence.LEAD if contradicted else min(confidence, Confidence.WEAK), signature)
+
+
+def _is_telling(message: str) -> bool:
+    return len(message.split()) >= _TELLING_WORDS
+
+
+def _is_vague(signature: Signature) -> bool:
+    """A word or two, which is enough for `run` to know its own script's error."""
+    if signature.frames or signature.native or not signature.message:
+        return False
+    return not _is_telling(signature.message)
+
+
+def _folder(case: Case) -> str:
+    return "PIL/" if case.library == "pillow" else f"{case.library}/"
+
+
+def _is_traced(case: Case, known: lore.Commonplace | None, sighting: Sighting) -> bool:
+    trace = (known and known.trace) or lore.TRACES.get(case.library or "")
+    return bool(trace and trace.search(sighting.nearby))
+
+
+def calls_in_summary(case: Case) -> set[str]:
+    """The functions that a case is about. OpenCV leaves no Python frame that would name them."""
+    called = set(re.findall(r"(\w{6,})\(", case.path.read_text("utf-8", errors="replace")))
+    words = {*re.findall(r"\w+", case.summary), *case.path.stem.split("_")}
+    return called & words

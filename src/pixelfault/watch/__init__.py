@@ -1,0 +1,1 @@
+"""Run a command unchanged, with a dump file for each Python process below it."""

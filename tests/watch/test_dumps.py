@@ -1,0 +1,163 @@
+"""What `watch` keeps and says when a process dies or hangs."""
+
+import os
+import signal
+import sys
+
+import pytest
+from support import SEGFAULT, eventually, running
+
+PYTHON = sys.executable
+DUMP_SIGNAL = signal.SIGRTMIN + 8
+
+
+def test_a_crash_is_dumped_explained_and_repeated(cli, script, kept):
+    path = script(f"def step():\n    {SEGFAULT}\nstep()")
+    process = cli("watch", "--", PYTHON, path)
+    assert (process.returncode, process.stdout) == (-signal.SIGSEGV, "")
+    [(name, dump)] = kept().items()
+    assert "died of SIGSEGV" in dump
+    assert "line 2 in step" in dump
+    for phrase in (name, "Fatal Python error", f"{path}:2 in step", "No match"):
+        assert phrase in process.stderr
+
+
+def test_a_known_crash_is_named(cli, script):
+    script(f"def decode_png():\n    {SEGFAULT}", "torchvision/io/image.py")
+    process = cli("watch", "--", PYTHON, "-c", "import torchvision.io.image as i; i.decode_png()")
+    assert "match: torchvision/png_bad_checksum_crash" in process.stderr
+
+
+def test_a_known_exception_is_named(cli, script, kept):
+    process = cli("watch", "--", PYTHON, script("image = None\nprint(image.shape)"))
+    assert process.returncode == 1
+    assert "Weak match: opencv/imread_none_in_worker_error" in process.stderr
+    assert ["AttributeError" in dump for dump in kept().values()] == [True]
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_each_dead_worker_has_its_own_dump(cli, script, kept, method):
+    path = script(f"""
+        import multiprocessing, os
+        def first(): {SEGFAULT}
+        def second(): os.abort()
+        def healthy(): pass
+        if __name__ == "__main__":
+            context = multiprocessing.get_context("{method}")
+            workers = [context.Process(target=job) for job in (first, second, healthy)]
+            for worker in workers:
+                worker.start()
+            for worker in workers:
+                worker.join()
+                print(worker.pid)
+    """)
+    process = cli("watch", "--", "sh", "-c", f"{PYTHON} {path}; exit 7")
+    first, second, _ = (f"{pid}.txt" for pid in process.stdout.split())
+    assert process.returncode == 7
+    assert kept().keys() == {first, second}
+    assert "SIGSEGV" in kept()[first] and "in first" in kept()[first]
+    assert "SIGABRT" in kept()[second] and "in second" in kept()[second]
+
+
+@pytest.mark.parametrize("where", ["", "file=os.dup(2)"])
+def test_a_program_that_enables_faulthandler_is_still_dumped(cli, kept, where):
+    code = f"import faulthandler, os; faulthandler.enable({where}); {SEGFAULT}"
+    process = cli("watch", "--", PYTHON, "-c", code)
+    assert process.stderr.count("Fatal Python error") == len(kept()) == 1
+
+
+def test_a_programs_own_dump_file_is_respected(cli, tmp_path):
+    code = f"import faulthandler; faulthandler.enable(open('mine.txt', 'w')); {SEGFAULT}"
+    process = cli("watch", "--", PYTHON, "-c", code)
+    assert "Fatal Python error" in (tmp_path / "mine.txt").read_text()
+    assert "left no dump here" in process.stderr
+
+
+def test_a_replaced_pythonpath_still_gives_a_dump_on_stderr(cli):
+    process = cli("watch", "--", "env", "PYTHONPATH=.", PYTHON, "-c", SEGFAULT)
+    assert "Fatal Python error" in process.stderr
+    assert "PYTHONPATH was replaced" in process.stderr
+
+
+def test_sigkill_is_explained(cli):
+    process = cli("watch", "--", "sh", "-c", "kill -9 $$")
+    assert process.returncode == -signal.SIGKILL
+    assert "ran out of memory" in process.stderr
+
+
+def test_an_unwritable_folder_loses_neither_dump_nor_status(cli, script):
+    blocked = script("", "file") / "artifacts"
+    process = cli("watch", "--artifacts", blocked, "--", PYTHON, "-c", SEGFAULT)
+    assert process.returncode == -signal.SIGSEGV
+    assert "cannot write" in process.stderr
+    assert "in string_at" in process.stderr
+
+
+def test_the_signal_dumps_every_python_process_and_harms_none(start, script, kept):
+    path = script("""
+        import os, subprocess, sys, time
+        def stuck_worker():
+            print(os.getpid())
+            time.sleep(600)
+        def stuck_parent():
+            print(os.getpid())
+            sys.stdin.read()
+        if not (worker := os.fork()):
+            os.setsid()
+            stuck_worker()
+        # It has a dump file, but then becomes a program that the signal would kill.
+        become = "import os; os.execlp('sh', 'sh', '-c', 'echo $$; exec sleep 600')"
+        other = subprocess.Popen([sys.executable, "-c", become])
+        stuck_parent()
+        os.kill(worker, 9)
+        other.kill()
+    """)
+    watched = start(PYTHON, path)
+    pids = [int(watched.line()) for _ in range(3)]
+    for count in (2, 4):
+        os.kill(watched.pid, DUMP_SIGNAL)
+        eventually(lambda count=count: len(kept()) == count)
+    assert all(map(running, pids))
+    for function in ("stuck_worker", "stuck_parent"):
+        assert sorted(dump.count(function) for dump in kept().values()) == [0, 0, 1, 1]
+    status, _, stderr = watched.finish()
+    assert status == 0
+    assert "in stuck_worker" in stderr and "in stuck_parent" in stderr
+
+
+def test_a_long_run_piles_up_no_files_and_a_death_is_kept_at_once(start, script, kept, tmp_path):
+    path = script(f"""
+        import os, sys
+        for epoch in range(50):
+            if not os.fork():
+                if epoch == 20:
+                    {SEGFAULT}
+                os._exit(0)
+            os.wait()
+        print("done")
+        sys.stdin.read()
+    """)
+    watched = start(PYTHON, path)
+    watched.line()
+    assert "died of SIGSEGV" in watched.line("stderr")
+    assert len(kept()) == 1
+    eventually(lambda: len(list(tmp_path.glob("pixelfault-*/*"))) == 1)
+    assert watched.finish()[0] == 0
+
+
+def test_forks_hold_one_descriptor_and_close_none_of_the_programs(cli, script):
+    path = script("""
+        import os
+        def fork():
+            if os.fork():
+                os._exit(os.waitstatus_to_exitcode(os.wait()[1]))
+        before = len(os.listdir("/proc/self/fd"))
+        for _ in range(5):
+            fork()
+        assert len(os.listdir("/proc/self/fd")) == before
+        os.dup2(1, 100)
+        fork()
+        os.write(100, b"mine")
+    """)
+    process = cli("watch", "--", PYTHON, path)
+    assert (process.returncode, process.stdout) == (0, "mine"), process.stderr
