@@ -8,14 +8,11 @@
 # workaround = "Store at least one byte in every BytesField value."
 #
 # [[tool.pixelfault.expect]]
-# when = ["ffcv>=1.0.2"]
+# when = ["ffcv"]
 # outcome = "crash"
 # heap = true
+# frames = ["ffcv/loader/epoch_iterator.py:run_pipeline", "ffcv/loader/epoch_iterator.py:run"]
 # evidence = "observed"
-#
-# [[tool.pixelfault.expect]]
-# when = ["ffcv>0.0.3,<1.0.2"]
-# outcome = "unknown"
 # ///
 """A Loader crashes on a dataset in which some BytesField values are empty.
 
@@ -33,7 +30,7 @@ from ffcv.loader import Loader
 from ffcv.writer import DatasetWriter
 
 SAMPLES = 140  # NumPy's vectorised argsort keeps ties in order for short arrays.
-PHOTO_SIZE = 1_100_000
+PHOTO_SIZE = 500_000
 
 if __name__ == "__main__":
     no_caption = np.zeros(1 if "--workaround" in sys.argv else 0, np.uint8)
@@ -46,6 +43,7 @@ if __name__ == "__main__":
         writer = DatasetWriter(path, fields, page_size=1 << 21, num_workers=1)
         writer.from_indexed_dataset(list(zip(captions, photos)))
 
-        loader = Loader(path, batch_size=2, num_workers=1, os_cache=False)
+        # One batch, since ffcv 0.0.3 cannot read a second one in this mode without CUDA.
+        loader = Loader(path, batch_size=SAMPLES, num_workers=1, os_cache=False)
         last_bytes = [int(photo[-1]) for _, batch in loader for photo in batch]
     assert last_bytes == list(range(1, SAMPLES + 1)), "the photos differ from those written"

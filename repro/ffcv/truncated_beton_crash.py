@@ -8,14 +8,10 @@
 # workaround = "Record a .beton file's size when it is written, and check every copy against it."
 #
 # [[tool.pixelfault.expect]]
-# when = ["ffcv>=1.0.2"]
+# when = ["ffcv"]
 # outcome = "crash"
 # frames = ["ffcv/loader/epoch_iterator.py:run_pipeline", "ffcv/loader/epoch_iterator.py:run"]
 # evidence = "observed"
-#
-# [[tool.pixelfault.expect]]
-# when = ["ffcv>0.0.3,<1.0.2"]
-# outcome = "unknown"
 #
 # [[tool.pixelfault.reported]]
 # frames = ["ffcv/loader/epoch_iterator.py:run_pipeline", "ffcv/loader/epoch_iterator.py:run"]
@@ -36,13 +32,13 @@ from ffcv.fields import BytesField
 from ffcv.loader import Loader
 from ffcv.writer import DatasetWriter
 
-SAMPLES = 140
+SAMPLES = 48
 PHOTO_SIZE = 1_100_000
-BYTES_LOST = 1450
+BYTES_LOST = 1450  # Other cuts give wrong data or an unrelated error instead.
 
 if __name__ == "__main__":
     caption = np.frombuffer(b"a kitten", np.uint8)
-    rows = [(caption, np.full(PHOTO_SIZE, number + 1, np.uint8)) for number in range(SAMPLES)]
+    rows = [(caption, np.full(PHOTO_SIZE, number, np.uint8)) for number in range(SAMPLES)]
 
     with tempfile.TemporaryDirectory() as folder:
         original, copy = Path(folder, "original.beton"), Path(folder, "copy.beton")
@@ -54,10 +50,11 @@ if __name__ == "__main__":
             shutil.copyfile(original, copy)
 
         try:
-            loader = Loader(str(copy), batch_size=2, num_workers=1, os_cache=False)
+            # One batch, since ffcv 0.0.3 cannot read a second one in this mode without CUDA.
+            loader = Loader(str(copy), batch_size=SAMPLES, num_workers=1, os_cache=False)
         except (ValueError, EOFError) as error:
             assert "--workaround" not in sys.argv, "the whole file was refused"
             print("refused:", error)
         else:
             last_bytes = [int(photo[-1]) for _, batch in loader for photo in batch]
-            assert last_bytes == list(range(1, SAMPLES + 1)), "the photos differ from those written"
+            assert last_bytes == list(range(SAMPLES)), "the photos differ from those written"

@@ -10,6 +10,7 @@
 # when = ["torchvision<=0.10.1"]
 # outcome = "crash"
 # heap = true
+# frames = ["torchvision/io/image.py:decode_png"]
 # evidence = "observed"
 #
 # [[tool.pixelfault.expect]]

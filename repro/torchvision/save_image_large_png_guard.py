@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/open-mmlab/mmgeneration/issues/235"
 # home = "2021"
+# timeout = 300
 #
 # [[tool.pixelfault.reported]]
 # frames = ["PIL/ImageFile.py:_save", "PIL/PngImagePlugin.py:_save", "PIL/Image.py:save"]

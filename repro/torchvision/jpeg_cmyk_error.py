@@ -1,0 +1,46 @@
+# /// script
+# dependencies = ["torchvision", "torch", "pillow"]
+#
+# [tool.pixelfault]
+# format = 1
+# report = "https://github.com/pytorch/vision/issues/6538"
+# workaround = "Convert CMYK JPEGs to RGB with Pillow before torchvision reads them."
+#
+# [[tool.pixelfault.expect]]
+# when = ["torchvision>=0.9.1,<=0.14.1"]
+# outcome = "error"
+# exception = "RuntimeError"
+# message = "Unsupported color conversion request"
+# evidence = "observed"
+#
+# [[tool.pixelfault.expect]]
+# when = ["torchvision>0.8.2,<0.9.1"]
+# outcome = "unknown"
+#
+# [[tool.pixelfault.expect]]
+# when = ["torchvision>0.14.1,<0.20.1"]
+# outcome = "unknown"
+# ///
+"""decode_jpeg raises when asked for RGB from a valid CMYK JPEG."""
+
+import io
+import sys
+import unittest
+
+import torch
+from PIL import Image
+from torchvision.io import image as codecs
+
+if not hasattr(codecs, "ImageReadMode"):
+    raise unittest.SkipTest("this torchvision cannot choose a colour mode")
+
+scan = Image.new("CMYK", (24, 16), (30, 160, 220, 0))
+expected = torch.tensor(scan.convert("RGB").getpixel((0, 0)))
+if "--workaround" in sys.argv:
+    scan = scan.convert("RGB")
+jpeg = io.BytesIO()
+scan.save(jpeg, "JPEG", quality=95)
+
+encoded = torch.tensor(list(jpeg.getvalue()), dtype=torch.uint8)
+decoded = codecs.decode_jpeg(encoded, codecs.ImageReadMode.RGB)
+assert (decoded.permute(1, 2, 0) - expected).abs().max() <= 3, "the colours differ from Pillow's"
