@@ -1,0 +1,1 @@
+"""`pixelfault scan` and `restore`: find the files that a loader cannot survive."""

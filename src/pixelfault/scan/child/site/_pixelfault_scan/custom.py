@@ -1,0 +1,115 @@
+"""The user's own code: a function of a path, or a factory of a map-style dataset."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import importlib.util
+import inspect
+import os
+import random
+import sys
+import sysconfig
+import zlib
+from importlib.machinery import SourceFileLoader
+from typing import Any
+
+from .builtin import Load
+
+
+def function_in(file: str, name: str) -> Any:
+    sys.dont_write_bytecode = True  # the file may lie in the dataset
+    sys.argv = [file]
+    sys.path[:0] = [os.path.dirname(file), os.getcwd()]
+    stem = os.path.splitext(os.path.basename(file))[0]
+    loader = SourceFileLoader(f"_user_{stem}" if stem in sys.modules else stem, file)
+    spec = importlib.util.spec_from_file_location(loader.name, file, loader=loader)
+    assert spec is not None
+    module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
+    # From the source: bytecode is trusted by size and second, and could be of an earlier edit.
+    exec(compile(loader.get_data(file), file, "exec", dont_inherit=True), vars(module))
+    if not callable(getattr(module, name, None)):
+        raise AttributeError(f"it defines no function {name}")
+    return getattr(module, name)
+
+
+def loader_of(function: Any) -> Load:
+    if not _accepts(function, "path"):
+        raise TypeError("the function must take one argument, the path")
+    if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+        raise TypeError("the function must return the image: calling this one decodes nothing")
+    return _seeded(function)
+
+
+def dataset_of(factory: Any, path: str | None) -> tuple[Load, int]:
+    if path is None and not _accepts(factory):
+        raise TypeError("the factory takes an argument, so give the scan a PATH to pass to it")
+    dataset = factory(path) if path and _accepts(factory, path) else factory()
+    if not (hasattr(dataset, "__getitem__") and hasattr(dataset, "__len__")):
+        raise TypeError(f"it returned a {type(dataset).__name__}, which has no length or indices")
+    return _seeded(dataset.__getitem__), len(dataset)
+
+
+def _accepts(function: Any, *arguments: str) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError:
+        return False
+    except ValueError:  # compiled functions have no signature
+        pass
+    return True
+
+
+def _seeded(load: Load) -> Load:
+    """Random transforms must draw the same numbers when a suspect is tried again alone."""
+
+    def seeded(item: str | int) -> Any:
+        seed = item if isinstance(item, int) else zlib.crc32(os.fsencode(item))
+        random.seed(seed)
+        if "numpy.random" in sys.modules:
+            sys.modules["numpy.random"].seed(seed)
+        generator = getattr(sys.modules.get("torch"), "default_generator", None)
+        if generator is not None:
+            generator.manual_seed(seed)
+        return load(item)
+
+    return seeded
+
+
+def sources(file: str) -> list[str]:
+    """The file, and the code that it uses which no installed package's version stands for."""
+    standard = sysconfig.get_paths()["stdlib"] + os.sep
+    loaded = (getattr(one, "__dict__", {}).get("__file__") for one in list(sys.modules.values()))
+    found = [file]
+    for path in loaded:
+        if not isinstance(path, str) or not os.path.isabs(path) or not os.path.isfile(path):
+            continue
+        if not path.startswith(standard) and "-packages/" not in path and _is_users(path):
+            found.append(path)
+    for path in found:  # grows, as imports inside functions have not happened yet
+        found += sorted(set(_imported_by(path, os.path.dirname(file))) - set(found))
+    return sorted(set(found))
+
+
+def _is_users(path: str) -> bool:
+    """Not pixelfault's, which lies elsewhere on each machine, nor generated during the import."""
+    ours = ("/_pixelfault_scan/", "/pixelfault/probe/", "/scan/child/")
+    return not any(part in path for part in (*ours, "/_remote_module_non_scriptable"))
+
+
+def _imported_by(path: str, home: str) -> list[str]:
+    names: list[str] = []
+    with contextlib.suppress(SyntaxError, ValueError), open(path, "rb") as file:
+        for node in ast.walk(ast.parse(file.read())) if path.endswith(".py") else ():
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                package = node.module or ""
+                names += [package, *(f"{package}.{alias.name}" for alias in node.names)]
+    candidates = (
+        os.path.join(folder, *name.split(".")) + ending
+        for folder in (home, os.getcwd(), os.path.dirname(path))
+        for name in names
+        for ending in (".py", "/__init__.py")
+    )
+    return [os.path.normpath(one) for one in candidates if os.path.isfile(one)]

@@ -1,0 +1,144 @@
+"""Running the same batches on a Dask cluster whose workers have pixelfault and see the files.
+
+Dask runs a batch again when its worker dies. The driver takes each batch's result once, so each
+file is reported once.
+"""
+
+import contextlib
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any
+
+from pixelfault.errors import SetupError
+from pixelfault.scan.blame import Judged
+from pixelfault.scan.lanes import Lanes
+from pixelfault.scan.plan import Item, Plan
+from pixelfault.stacks.choice import Choice
+from pixelfault.stacks.environment import Environment
+from pixelfault.stacks.libraries import UNDER_TEST
+from pixelfault.terminal import say
+
+_CONNECT_SECONDS = 10
+_RECOUNT_SECONDS = 5
+_IDLE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class _Order:
+    scan: str
+    choice: Choice
+    versions: Mapping[str, str]
+    plan: Plan
+
+
+class Cluster:
+    def __init__(self, address: str, choice: Choice, environment: Environment, plan: Plan) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise SetupError("--scheduler needs Dask: pip install 'pixelfault[dask]'.") from None
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its errors reach us anyway
+        connect: Any = distributed.Client
+        try:
+            self._client = connect(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise SetupError(
+                f"No Dask scheduler answers at {address}: {error}. "
+                "Give --scheduler the address that `dask scheduler` printed."
+            ) from None
+        same = choice if environment.managed else Choice(python=str(environment.python))
+        self._order = _Order(uuid.uuid4().hex, same, _versions(environment), plan)
+        self._executor = self._client.get_executor(pure=False)
+        self._slots, self._recount_at = 0, 0.0
+        if not self._client.nthreads():
+            say(f"Waiting for a worker to join {address}")
+
+    def slots(self) -> int:
+        if time.monotonic() > self._recount_at:
+            with _explained():
+                self._slots = sum(self._client.nthreads().values())
+            self._recount_at = time.monotonic() + _RECOUNT_SECONDS
+        return max(self._slots, 1)
+
+    def submit(self, items: Sequence[Item]) -> Future[Judged]:
+        with _explained():
+            future: Future[Judged] = self._executor.submit(_judge, self._order, tuple(items))
+        return future
+
+    def result(self, done: Future[Judged]) -> Judged:
+        with _explained():
+            return done.result()
+
+    def close(self) -> None:
+        with contextlib.suppress(Exception):  # the scheduler may be what ended the scan
+            if self._client.status == "running":
+                self._client.run(_end, self._order.scan, on_error="ignore")
+        with contextlib.suppress(Exception):
+            self._client.close(timeout=_CONNECT_SECONDS)
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except SetupError:
+        raise
+    except Exception as error:
+        reason = f"{type(error).__name__}: {error}".partition("\n")[0].rstrip(":. ")
+        raise SetupError(
+            f"The cluster failed ({reason}). Check that it is up, and that its workers have this "
+            "version of pixelfault. The same command then resumes the scan."
+        ) from None
+
+
+def _versions(environment: Environment) -> dict[str, str]:
+    return {name: environment.versions.get(name, "absent") for name in ("python", *UNDER_TEST)}
+
+
+# What follows runs in a worker, which keeps its probes warm from one batch to the next.
+_lock = threading.Lock()
+_lanes: dict[str, Lanes] = {}
+_timers: dict[str, threading.Timer] = {}
+
+
+def _judge(order: _Order, items: Sequence[Item]) -> Judged:
+    with _lock:
+        if order.scan not in _lanes:
+            _lanes[order.scan] = Lanes(_same_environment(order), order.plan)
+        lanes = _lanes[order.scan]
+    try:
+        return lanes.judge(items)
+    finally:
+        _close_later(order.scan, lanes)
+
+
+def _same_environment(order: _Order) -> Environment:
+    environment = order.choice.open()
+    for name, version in _versions(environment).items():
+        if version != order.versions[name]:
+            raise SetupError(
+                f"A worker has {name} {version}, and this machine {order.versions[name]}. "
+                "Give every machine the same environment, or use --stack."
+            )
+    return environment
+
+
+def _close_later(scan: str, lanes: Lanes) -> None:
+    """A driver that is killed never says that it has finished."""
+    with _lock:
+        if scan in _timers:
+            _timers[scan].cancel()
+        _timers[scan] = threading.Timer(_IDLE_SECONDS, lanes.close_idle)
+        _timers[scan].daemon = True
+        _timers[scan].start()
+
+
+def _end(scan: str) -> None:
+    # The closed entry stays, to refuse the batches that were still queued.
+    if lanes := _lanes.get(scan):
+        lanes.close()

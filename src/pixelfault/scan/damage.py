@@ -1,0 +1,122 @@
+"""What a file's own bytes say is the matter with it. Asked only once a loader has objected."""
+
+import mmap
+import os
+import re
+import struct
+import zlib
+from collections.abc import Iterator
+
+Bytes = mmap.mmap
+
+_HUGE_PIXELS = 89_478_485  # where Pillow starts to warn of a decompression bomb
+_MOST_PARTS = 100_000
+_PNG = b"\x89PNG\r\n\x1a\n"
+_OTHER_CONTENT = [
+    (rb"(?is)(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<(!doctype html|html|head|body)", "an HTML page"),
+    (rb"(\xef\xbb\xbf)?\s*<[?\w]", "XML"),
+    (rb'\s*[{\[]\s*["{]', "JSON"),
+    (rb"version https://git-lfs", "a Git LFS pointer"),
+    (rb"\x00\x05\x16\x07", "macOS metadata (AppleDouble)"),
+    (rb"%PDF-", "a PDF"),
+    (rb"PK\x03\x04|\x1f\x8b\x08", "an archive"),
+    (rb"\x00+\Z", "zero bytes"),
+    (rb"(?!P[1-7fF]\s|#\?R)[\t\n\r -~]+\Z", "text"),
+]
+_FORMATS = [
+    (rb"\xff\xd8\xff", "JPEG", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")),
+    (re.escape(_PNG), "PNG", (".png", ".apng")),
+    (rb"GIF8[79]a", "GIF", (".gif",)),
+    (rb"(?s)RIFF....WEBP", "WebP", (".webp",)),
+    (rb"(?s)BM....\x00\x00\x00\x00", "BMP", (".bmp",)),
+    (rb"II[*+]\x00|MM\x00[*+]", "TIFF", (".tif", ".tiff")),
+    (rb"(?s)....ftypavi[fs]", "AVIF", (".avif",)),
+    (rb"(?s)....ftyphei[cx]", "HEIC", (".heic", ".heif")),
+]
+
+
+def damage_in(path: str, outcome: str) -> str | None:
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            if os.fstat(file.fileno()).st_size == 0:
+                return "empty file"
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                return next(_remarks(path, data, outcome), None)
+    except OSError as error:
+        return f"cannot be read ({error.strerror})"
+
+
+def _remarks(path: str, data: Bytes, outcome: str) -> Iterator[str]:
+    """Most telling first. A valid file's traits are named only where they are known to hurt."""
+    head = data[:1024]
+    extension = os.path.splitext(path)[1].lower()
+    if outcome == "crash" and re.search("[\udc80-\udcff]", path):
+        yield "the name is not UTF-8"
+    kind = next((kind for pattern, kind, _ in _FORMATS if re.match(pattern, head)), None)
+    named = next((kind for _, kind, extensions in _FORMATS if extension in extensions), None)
+    if kind == "PNG":
+        yield from _png(data, outcome)
+    elif kind == "JPEG":
+        yield from _jpeg(data, outcome)
+    elif kind and _is_cut_short(kind, data):
+        yield f"truncated {kind}"
+    if named and not kind and outcome != "warning":
+        for pattern, content in _OTHER_CONTENT:
+            if re.match(pattern, head):
+                yield f"{content} under an image's name"
+        yield f"no {named} signature"
+    if named and kind != named and outcome == "error":
+        yield f"a {kind} under a {named}'s name"
+
+
+def _is_cut_short(kind: str, data: Bytes) -> bool:
+    if kind == "WebP":
+        return int.from_bytes(data[4:8], "little") + 8 > len(data)
+    if kind == "BMP":
+        return int.from_bytes(data[2:6], "little") > len(data)
+    return kind == "GIF" and b"\x00;" not in data[-64:]
+
+
+def _size(width: int, height: int) -> Iterator[str]:
+    if width * height > _HUGE_PIXELS:
+        yield "the header claims a huge image"
+
+
+def _png(data: Bytes, outcome: str) -> Iterator[str]:
+    at, depth = len(_PNG), 0
+    for _ in range(_MOST_PARTS):
+        end = at + 12 + int.from_bytes(data[at : at + 4])
+        if end > len(data):
+            yield "truncated PNG"
+        name = data[at + 4 : at + 8]
+        if zlib.crc32(data[at + 4 : end - 4]) != int.from_bytes(data[end - 4 : end]):
+            yield "a PNG with a bad checksum"
+        if name == b"IHDR" and end - at == 25:
+            width, height, depth = struct.unpack_from(">IIB", data, at + 8)
+            yield from _size(width, height)
+        if name == b"IEND":
+            break
+        at = end
+    if depth == 16 and outcome == "crash":
+        yield "a 16-bit PNG"
+
+
+def _jpeg(data: Bytes, outcome: str) -> Iterator[str]:
+    at, components = 2, 0
+    # Segment by segment, since an EXIF thumbnail has markers of its own.
+    for _ in range(_MOST_PARTS):
+        if at + 10 > len(data):
+            yield "truncated JPEG"
+        marker = data[at + 1]
+        if data[at] != 0xFF:
+            return
+        if marker == 0xDA:
+            break
+        if 0xC0 <= marker <= 0xCF and marker not in (0xC4, 0xC8, 0xCC):
+            height, width, components = struct.unpack_from(">HHB", data, at + 5)
+            yield from _size(width, height)
+        at += 1 if marker == 0xFF else 2 + int.from_bytes(data[at + 2 : at + 4])
+    if data.find(b"\xff\xd9", at) < 0:
+        yield "truncated JPEG"
+    if components == 4 and outcome == "error":
+        yield "a CMYK JPEG"

@@ -1,0 +1,112 @@
+"""One scan's files and verdicts, in a temporary database: memory stays flat however many."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from pixelfault.scan.finding import WORST_FIRST, Finding
+from pixelfault.scan.plan import Item
+
+VERDICT_COLUMNS = "outcome, cause, detail, signal, frames, artifacts"
+_SCHEMA = f"""
+    PRAGMA journal_mode = OFF;
+    CREATE TABLE items (item PRIMARY KEY, stamp) WITHOUT ROWID;
+    CREATE TABLE verdicts (item PRIMARY KEY, {VERDICT_COLUMNS}) WITHOUT ROWID;
+    CREATE TABLE lines (item, text);
+"""
+_PAGE = 1024
+
+
+def stored(value: Item | None) -> bytes | int | None:
+    """SQLite's text must be UTF-8, and names need not be."""
+    return os.fsencode(value) if isinstance(value, str) else value
+
+
+def _loaded(value: Any) -> Any:
+    return os.fsdecode(value) if isinstance(value, bytes) else value
+
+
+def stamp_of(status: os.stat_result) -> str:
+    """With the change time, which also moves when a copy restores the modification time."""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+class Ledger:
+    def __init__(self) -> None:
+        # With no name, SQLite keeps it in a file that is already unlinked.
+        self.database = sqlite3.connect("", isolation_level=None, timeout=120)
+        self.database.executescript(_SCHEMA)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def add(self, items: Iterable[tuple[Item, str | None]]) -> None:
+        """Each item with its stamp. Only one that has a stamp is ever cached."""
+        self.database.execute("BEGIN")
+        rows = ((stored(item), stamp) for item, stamp in items)
+        self.database.executemany("INSERT OR IGNORE INTO items VALUES (?, ?)", rows)
+        self.database.execute("COMMIT")
+
+    def add_line(self, item: str | None, text: str) -> None:
+        """A line of the list file, and the item that it names."""
+        self.database.execute("INSERT INTO lines VALUES (?, ?)", (stored(item), stored(text)))
+
+    def record(self, findings: Mapping[Item, Finding]) -> None:
+        rows = (
+            (stored(item), one.outcome, *(text and stored(text) for text in one[1:-1]))
+            for item, one in findings.items()
+        )
+        self.database.executemany("INSERT OR IGNORE INTO verdicts VALUES (?,?,?,?,?,?,?)", rows)
+
+    def __len__(self) -> int:
+        return int(self.database.execute("SELECT count(*) FROM items").fetchone()[0])
+
+    def pending(self) -> Iterator[Item]:
+        """In order, and by the page, so that verdicts can be recorded meanwhile."""
+        query = f"""SELECT item FROM items WHERE item > ?
+                    AND item NOT IN (SELECT item FROM verdicts) ORDER BY item LIMIT {_PAGE}"""
+        last = -1  # below every index, and SQLite puts numbers before paths
+        while page := self.database.execute(query, (last,)).fetchall():
+            yield from (_loaded(item) for (item,) in page)
+            (last,) = page[-1]
+
+    def verdicts(self, *outcomes: str) -> Iterator[tuple[Item, Finding]]:
+        """In the order of the items. All of them, unless outcomes are named."""
+        wanted = outcomes or WORST_FIRST
+        query = f"SELECT * FROM verdicts WHERE outcome IN ({','.join('?' * len(wanted))})"
+        return _verdicts(self.database.execute(f"{query} ORDER BY item", wanted))
+
+    def stamp(self, item: Item) -> str | None:
+        query = "SELECT stamp FROM items WHERE item = ?"
+        stamp: str | None = self.database.execute(query, (stored(item),)).fetchone()[0]
+        return stamp
+
+    def good_lines(self) -> Iterator[str]:
+        query = """SELECT text FROM lines LEFT JOIN verdicts USING (item)
+                   WHERE item IS NULL OR outcome = 'ok' ORDER BY lines.rowid"""
+        return (_loaded(text) for (text,) in self.database.execute(query))
+
+    def counts(self) -> dict[str, int]:
+        counts = dict(self.database.execute("SELECT outcome, count(*) FROM verdicts GROUP BY 1"))
+        return {outcome: counts[outcome] for outcome in WORST_FIRST if outcome in counts}
+
+    def causes(self, outcome: str, most: int) -> list[tuple[str, int]]:
+        """The commonest causes of an outcome, with their counts."""
+        self.database.execute(
+            "CREATE INDEX IF NOT EXISTS bad ON verdicts (outcome, cause) WHERE outcome != 'ok'"
+        )
+        query = """SELECT cause, count(*) FROM verdicts WHERE outcome != 'ok' AND outcome = ?
+                   GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"""
+        return [(_loaded(one), n) for one, n in self.database.execute(query, (outcome, most))]
+
+    def examples(self, outcome: str, cause: str, most: int) -> list[tuple[Item, Finding]]:
+        query = """SELECT * FROM verdicts WHERE outcome != 'ok' AND outcome = ? AND cause = ?
+                   ORDER BY item LIMIT ?"""
+        return list(_verdicts(self.database.execute(query, (outcome, stored(cause), most))))
+
+
+def _verdicts(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Item, Finding]]:
+    healthy = Finding()
+    for item, *fields in rows:
+        yield _loaded(item), healthy if fields[0] == "ok" else Finding(*map(_loaded, fields))

@@ -1,0 +1,192 @@
+"""Moving bad files aside, and back.
+
+A record is written before anything moves, and never updated: where each file is now is read from
+the disk. So `restore` is right wherever a kill came.
+"""
+
+import contextlib
+import fcntl
+import itertools
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pixelfault.errors import SetupError
+from pixelfault.files import replacing
+from pixelfault.scan.finding import FAILED, WARNING, Finding
+from pixelfault.scan.ledger import Ledger, stamp_of
+from pixelfault.scan.listing import is_within
+from pixelfault.scan.moving import DRAFT, are_copies, move, to_disk
+from pixelfault.terminal import printable, say
+
+FORMAT = 1
+_RECORD = "pixelfault-quarantine-{}.jsonl"
+_PROGRESS_EVERY = 1000
+
+
+@dataclass
+class Tally:
+    moved: int = 0
+    left: int = 0
+
+    def add(self) -> None:
+        self.moved += 1
+        if self.moved % _PROGRESS_EVERY == 0:
+            say(f"Moved {self.moved:,} files so far")
+
+    def leave(self, path: Path, reason: str | None) -> None:
+        self.left += 1
+        say(printable(f"Not moved: {path}: {reason}"))
+
+
+def check_folder(folder: Path, root: str) -> None:
+    """Relative paths from two datasets could be taken for one another."""
+    for record in _records(folder):
+        if os.path.realpath(earlier := _root_of(record)) != os.path.realpath(root):
+            raise SetupError(
+                f"{folder} holds files from {earlier}. Give --quarantine a new folder."
+            )
+
+
+def quarantine(ledger: Ledger, root: str, folder: Path, with_warnings: bool) -> Tally:
+    tally = Tally()
+    outcomes = (*FAILED, WARNING) if with_warnings else FAILED
+    if next(ledger.verdicts(*outcomes), None) is None:
+        return tally
+
+    def movable() -> Iterator[tuple[Path, Finding]]:
+        for item, finding in ledger.verdicts(*outcomes):
+            path, stamp = Path(str(item)), ledger.stamp(item)
+            if not os.path.lexists(path):
+                continue
+            if not is_within(str(path), root) or not (stamp or path.is_symlink()):
+                tally.leave(path, finding.cause)
+            elif stamp != (stamp_of(path.stat()) if os.path.exists(path) else None):
+                tally.leave(path, "it has changed since it was scanned")
+            elif os.path.lexists(folder / path.relative_to(root)):
+                tally.leave(path, "the quarantine has a file of that name")
+            else:
+                yield path.relative_to(root), finding
+
+    with _locked(folder):
+        check_folder(folder, root)
+        for name in _names_in(_write_record(folder, root, movable())):
+            try:
+                move(root / name, folder / name)
+                tally.add()
+            except OSError as error:
+                tally.leave(root / name, error.strerror)
+    return tally
+
+
+def restore(folder: Path) -> Tally:
+    """A record is removed once all of its files are back."""
+    if not _records(folder):
+        raise SetupError(
+            f"There is no quarantine record in {folder}: nothing is left to restore, or it is not "
+            "the folder that was given to `scan --quarantine`."
+        )
+    tally = Tally()
+    with _locked(folder):
+        records = _records(folder)
+        for record in records:
+            if not os.path.isdir(root := _root_of(record)):
+                raise SetupError(f"The dataset {root} is gone. Mount it, or make that folder.")
+            sum(1 for _ in _names_in(record))  # a damaged record is refused before any move
+        for record in records:
+            root, left = _root_of(record), tally.left
+            for name in _names_in(record):
+                _put_back(folder, name, root / name, tally)
+            if tally.left == left:
+                record.unlink()
+    return tally
+
+
+def _put_back(folder: Path, name: Path, home: Path, tally: Tally) -> None:
+    held = folder / name
+    try:
+        for draft in (held.with_name(DRAFT), home.with_name(DRAFT)):
+            if os.path.lexists(draft):
+                draft.unlink()
+        if not os.path.lexists(held):
+            if not os.path.lexists(home):
+                tally.leave(held, "it is neither there nor in the dataset")
+        elif not os.path.lexists(home):
+            move(held, home)
+            tally.add()
+        elif are_copies(held, home):
+            held.unlink()
+            tally.add()
+        else:
+            tally.leave(held, f"another file is now at {home}")
+    except OSError as error:
+        tally.leave(held, error.strerror)
+    with contextlib.suppress(OSError):  # at the first that is not empty
+        for parent in name.parents[:-1]:
+            (folder / parent).rmdir()
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)  # on the folder, so no lock file is left
+            yield
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot use the quarantine {folder}: {error.strerror}. Put that right, and run the "
+            "same command again."
+        ) from None
+
+
+def _records(folder: Path) -> list[Path]:
+    return sorted(folder.glob(_RECORD.format("*")))
+
+
+def _write_record(folder: Path, root: str, entries: Iterable[tuple[Path, Finding]]) -> Path:
+    names = (folder / _RECORD.format(number) for number in itertools.count(1))
+    record = next(name for name in names if not name.exists())
+    with replacing(record) as draft:
+        with draft.open("w") as file:
+            print(json.dumps({"format": FORMAT, "kind": "quarantine", "root": root}), file=file)
+            for name, finding in entries:
+                entry = {"path": str(name), "outcome": finding.outcome, "detail": finding.detail}
+                print(json.dumps(entry), file=file)
+        to_disk(draft)
+    to_disk(folder)
+    return record
+
+
+def _root_of(record: Path) -> Path:
+    with _reading(record) as lines:
+        header = json.loads(next(lines, ""))
+        if header["format"] != FORMAT:
+            raise SetupError(f"{record} has format {header['format']}. Upgrade pixelfault.")
+        return Path(header["root"])
+
+
+def _names_in(record: Path) -> Iterator[Path]:
+    with _reading(record) as lines:
+        for line in itertools.islice(lines, 1, None):
+            name = Path(json.loads(line)["path"])
+            if name.is_absolute() or ".." in name.parts or not name.name or "\0" in str(name):
+                raise ValueError(f"{name} is not a path inside the dataset")
+            yield name
+
+
+@contextlib.contextmanager
+def _reading(record: Path) -> Iterator[Iterator[str]]:
+    try:
+        with record.open(encoding="utf-8-sig") as file:
+            yield filter(str.strip, file)
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise SetupError(
+            f"Cannot read the record {record}: {error}. Mend it, or move the files back by hand: "
+            "they have kept their relative paths."
+        ) from None

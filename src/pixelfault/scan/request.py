@@ -1,0 +1,71 @@
+"""What the user asked for, and the check that none of it writes into the dataset."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from pixelfault.errors import SetupError
+from pixelfault.paths import cache_dir
+from pixelfault.scan.listing import EXTENSIONS, is_within
+from pixelfault.scan.plan import Plan
+from pixelfault.stacks.choice import Choice
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str | None
+    """Absolute. Only a dataset's scan can do without."""
+    plan: Plan
+    choice: Choice
+    extensions: tuple[str, ...] = EXTENSIONS
+    jobs: int | None = None
+    scheduler: str | None = None
+    use_cache: bool = True
+    artifacts: Path | None = None
+    csv: Path | None = None
+    good: Path | None = None
+    quarantine: Path | None = None
+    quarantine_warnings: bool = False
+
+    def __post_init__(self) -> None:
+        if self.path is None and not self.plan.loader.dataset:
+            raise SetupError("Give a folder or a list of files to scan, or --dataset.")
+        if self.quarantine and self.plan.loader.dataset:
+            raise SetupError("A dataset's indices are not files. Leave out --quarantine.")
+        if self.quarantine_warnings and not self.quarantine:
+            raise SetupError("--quarantine-warnings needs --quarantine DIR.")
+        if self.jobs and self.scheduler:
+            raise SetupError("On a cluster, each worker thread is a job. Leave out --jobs.")
+        self._check_outputs()
+
+    def _check_outputs(self) -> None:
+        """Before the scan, which may take hours."""
+        taken = {os.path.realpath(one) for one in (self.path, self.plan.loader.file) if one}
+        for name in ("artifacts", "csv", "good", "quarantine"):
+            if (output := getattr(self, name)) is None:
+                continue
+            real = Path(os.path.realpath(output))
+            if self.path and os.path.isdir(self.path) and _is_inside(real, self.path):
+                raise SetupError(
+                    f"--{name} {output} is inside the scanned folder, which a scan never changes. "
+                    "Give a path outside it."
+                )
+            if str(real) in taken:
+                raise SetupError(f"--{name} would overwrite {output}. Give it another path.")
+            taken.add(str(real))
+            if name in ("csv", "good") and output.exists() and not output.is_file():
+                raise SetupError(f"{output} is not a regular file. Give --{name} a file's path.")
+            folder = next(one for one in (real, *real.parents) if os.path.lexists(one))
+            folder = folder.parent if folder == real and folder.is_file() else folder
+            if not (folder.is_dir() and os.access(folder, os.W_OK)):
+                raise SetupError(f"Cannot write in {folder}. Give --{name} another path.")
+
+    def artifacts_folder(self, default: Path, dataset: str | None) -> Path:
+        """From inside the dataset, the default folder would be a change to it."""
+        if self.artifacts is None and dataset and _is_inside(default, dataset):
+            return cache_dir() / "artifacts"
+        return self.artifacts or default
+
+
+def _is_inside(path: Path, folder: str) -> bool:
+    return is_within(os.path.realpath(path), os.path.realpath(folder))
