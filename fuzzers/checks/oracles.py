@@ -1,0 +1,131 @@
+"""The rule: a clear exception is fine, and so is a right answer."""
+
+from __future__ import annotations
+
+import ctypes
+import io
+import os
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Callable
+
+import numpy as np
+from PIL import Image
+
+
+def attempt(call: Callable[[Any], Any], value: Any) -> Any:
+    """The call's result, or None if the library refused."""
+    try:
+        result = call(value)
+    except (ImportError, NameError):
+        raise
+    except Exception as error:
+        print("refused:", repr(error)[:200])
+        return None
+    print("refused" if result is None else "accepted")
+    return result
+
+
+def written(write: Callable[[str], Any], suffix: str) -> bytes | None:
+    """What `write` puts in a new file. OpenCV refuses by returning False."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, "image." + suffix)
+        if write(path) is False:
+            return None
+        with open(path, "rb") as file:
+            return file.read()
+
+
+def streamed(write: Callable[[io.BytesIO], Any]) -> bytes:
+    file = io.BytesIO()
+    write(file)
+    return file.getvalue()
+
+
+def from_file(read: Callable[[str], Any], buffer: Any) -> Any:
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(bytes(buffer))
+        file.flush()
+        return read(file.name)
+
+
+def check_repeatable(call: Callable[[Any], Any], data: bytes) -> None:
+    """Decode several times, since damage to the heap shows only when it is next used."""
+    results = []
+    for filler in (0x55, 0xAA) * 4:
+        ctypes.CDLL(None).mallopt(-6, filler)  # M_PERTURB: glibc fills new memory with a pattern
+        results.append(attempt(call, data))
+    ctypes.CDLL(None).mallopt(-6, 0)
+    same = all(np.array_equal(results[0], other) for other in results)
+    assert same, "the pixels depend on what the memory held before"
+
+
+def check_pixels(call: Callable[[Any], Any], data: bytes, rgba: bytes, indices: bytes) -> None:
+    """A valid PNG gives the pixels that it was written from, or its palette indices."""
+    results = [attempt(call, data) for _ in range(8)]
+    if results[0] is None:
+        return
+    width, height = (int.from_bytes(data[at : at + 4], "big") for at in (16, 20))
+    pixels = np.atleast_3d(results.pop())
+    del results
+    assert pixels.shape[:2] == (height, width), "a valid file decodes to the wrong size"
+    if pixels.dtype == bool:
+        pixels = pixels.astype(np.uint8) * 255
+    pixels = pixels.astype(int) >> (8 if pixels.itemsize > 1 else 0)
+    if indices and pixels.shape[2] == 1 and pixels.ravel().tolist() == list(indices):
+        return
+    channels = {1: [0], 2: [0, 3], 3: [0, 1, 2], 4: [0, 1, 2, 3]}[pixels.shape[2]]
+    expected = np.frombuffer(rgba, np.uint8).reshape(height, width, 4)[..., channels]
+    assert np.abs(pixels - expected).max() <= 1, "a valid file decodes to the wrong pixels"
+
+
+def check_like_pillow(call: Callable[[Any], Any], data: bytes) -> None:
+    pixels = attempt(call, data)
+    if pixels is not None:
+        expected = np.asarray(Image.open(io.BytesIO(data)).convert("RGB"), int)
+        assert pixels.shape == expected.shape, "a valid file decodes to the wrong size"
+        # Releases of libjpeg upsample colour differently.
+        assert np.abs(pixels - expected).mean() < 12, "the pixels are far from Pillow's"
+
+
+def check_corners(call: Callable[[Any], Any], data: bytes, value: int) -> None:
+    pixels = attempt(call, data)
+    if pixels is not None:
+        corners = pixels[[0, 0, -1, -1], [0, -1, 0, -1]]
+        assert (corners == value).all(), "a valid file decodes to the wrong pixels"
+
+
+def check_like_copy(call: Callable[[Any], Any], view: Any, copy: Any) -> None:
+    """Strides must not change a result."""
+    result, expected = attempt(call, view), attempt(call, copy)
+    if result is not None and expected is not None:
+        if isinstance(result, bytes):
+            same = result == expected
+        else:
+            result, expected = np.asarray(result, float), np.asarray(expected, float)
+            # Vectorised and strided kernels may round differently.
+            same = result.shape == expected.shape and np.allclose(result, expected, 0.01, 1, True)
+        assert same, "a view gives another result than its contiguous copy"
+
+
+def check_round_trip(call: Callable[[Any], Any], image: Any, rgb: Any, tolerance: int) -> None:
+    """What an encoder accepts, Pillow reads back as `rgb`, to within a mean error."""
+    encoded = attempt(call, image)
+    if encoded is None:
+        return
+    try:
+        pixels = np.asarray(Image.open(io.BytesIO(bytes(encoded))).convert("RGB"), int)
+    except OSError as error:
+        raise AssertionError("the encoder reported no error, and wrote no image") from error
+    assert pixels.shape[:2] == rgb.shape[:2], "the image comes back with another size"
+    assert np.abs(pixels - rgb).mean() <= tolerance, "the image comes back with other pixels"
+
+
+def check_threads(call: Callable[[Any], Any], images: list[Any], threads: int) -> None:
+    """Saving from several threads at once gives the same files as saving in turn."""
+    expected = [attempt(call, image) for image in images] * threads * 2
+    with ThreadPoolExecutor(threads) as pool:
+        results = pool.map(lambda image: attempt(call, image), images * threads * 2)
+        for result, alone in zip(results, expected):
+            if result is not None and alone is not None:
+                assert bytes(result) == bytes(alone), "threads write other bytes than one thread"

@@ -1,0 +1,89 @@
+"""One round of atheris on one decoder, as set out in the round's folder by the driver."""
+
+from __future__ import annotations
+
+import importlib.util
+import inspect
+import json
+import os
+import runpy
+import sys
+import warnings
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import atheris
+
+from fuzzers.formats import FORMATS
+from fuzzers.guard import Guard
+from fuzzers.journal import MAX_INPUT, Journal
+
+_MOST_PIXELS = 2**18  # a larger picture takes more time, and reaches no more code
+# The driver watches for signals, hangs and memory, in the same way as for any other script.
+_UNWATCHED = (
+    *("timeout", "rss_limit_mb", "detect_leaks", "reload"),
+    *(f"handle_{name}" for name in ("segv", "bus", "abrt", "ill", "fpe")),
+)
+
+
+def main(round_folder: str) -> None:
+    folder = Path(round_folder)
+    plan = json.loads((folder / "plan.json").read_text())
+    os.dup2(os.open(folder / "log", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
+    warnings.simplefilter("ignore")
+    journal, model = Journal(folder / "journal"), FORMATS[plan["format"]]
+    decode = runpy.run_path(str(folder / "harness.py"))["decode"]
+    _one_thread()
+
+    def attempt(data: bytes) -> bool:
+        try:
+            return decode(data) is not None
+        except Exception:
+            return False
+
+    _instrument(tuple(plan["instrument"]))
+    attempt = atheris.instrument_func(attempt)  # libFuzzer stops if it sees no coverage at all
+    guard = Guard(attempt, folder / "suspects") if plan["guarded"] else None
+
+    def test_one(data: bytes) -> None:
+        journal.begin(data)
+        if model.declared_pixels(data) > _MOST_PIXELS:
+            return
+        if guard and not guard.survives(data):
+            journal.add(stopped=1)
+        elif attempt(data):
+            journal.add(decoded=1)
+
+    def mutate(data: bytes, most: int, seed: int) -> bytes:
+        return model.mutate(data, Random(seed))[:most]
+
+    flags = [f"-{name}=0" for name in _UNWATCHED]
+    # keep_seed: with no native coverage, most seeds look alike and would be dropped.
+    flags += [f"-max_len={MAX_INPUT}", "-keep_seed=1", "-close_fd_mask=2", *plan["flags"]]
+    if plan["format_aware"]:
+        # A change here is a large one, and five on top of each other seldom leave an image.
+        atheris.Setup([sys.argv[0], "-mutate_depth=2", *flags], test_one, custom_mutator=mutate)
+    else:
+        atheris.Setup([sys.argv[0], *flags], test_one)
+    atheris.Fuzz()
+
+
+def _one_thread() -> None:
+    """Thread pools do not survive the guard's forks."""
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_num_threads(1)
+    if "cv2" in sys.modules:
+        sys.modules["cv2"].setNumThreads(0)
+
+
+def _instrument(names: tuple[str, ...]) -> None:
+    """In place, since the probe has imported these already; and only these, since torch is vast."""
+    for name in filter(importlib.util.find_spec, names):
+        members = list(vars(importlib.import_module(name)).values())
+        for kind in filter(inspect.isclass, members[:]):
+            members += vars(kind).values()
+        functions: dict[Any, None] = dict.fromkeys(filter(inspect.isfunction, members))
+        for function in functions:
+            if function.__module__ == name:
+                atheris.instrument_func(function)

@@ -1,0 +1,56 @@
+"""Edits that know no format: to a run of bytes, and to the order of a file's parts."""
+
+from __future__ import annotations
+
+from random import Random
+from typing import TypeVar
+
+Part = TypeVar("Part")
+_SMALL = (0, 0, 1, 1, 2, 3, 4, 5, 7, 8, 9, 12, 15, 16, 17, 32, 63, 64)
+
+
+def noise(rng: Random, size: int) -> bytes:
+    return rng.getrandbits(8 * size).to_bytes(size, "big") if size else b""
+
+
+def boundary(rng: Random, size: int) -> int:
+    """A number for a field of `size` bytes, most often one where checks and arithmetic slip."""
+    top: int = 256**size
+    edges = (top - 1, top - 2, top // 2, top // 2 - 1, 255, 256, 65535, 65536)
+    return rng.choice(rng.choice((_SMALL, _SMALL, edges, (rng.randrange(top),)))) % top
+
+
+def edit(rng: Random, body: bytes) -> bytes:
+    """Flip a bit, set a field, or cut, grow or repeat a stretch."""
+    at = rng.randrange(len(body) or 1)
+    before, rest = body[:at], body[at:]
+    size = rng.choice((1, 1, 1, 2, 4))
+    stretch = rng.randint(1, 16)
+    kind = rng.choices(("flip", "set", "end", "cut", "grow", "repeat"), (6, 10, 1, 1, 1, 1))[0]
+    if kind == "flip" and rest:
+        return before + bytes([rest[0] ^ 1 << rng.randrange(8)]) + rest[1:]
+    if kind == "set" and len(rest) >= size:
+        return before + boundary(rng, size).to_bytes(size, "big") + rest[size:]
+    if kind == "end":
+        return before
+    if kind == "cut":
+        return before + rest[stretch:]
+    return before + (rest[:stretch] if kind == "repeat" else noise(rng, stretch)) + rest
+
+
+def rearrange(rng: Random, parts: list[Part]) -> None:
+    """Drop, repeat or move one part."""
+    at = rng.randrange(len(parts))
+    part = parts[at] if rng.random() < 0.35 else parts.pop(at)
+    if rng.random() < 0.65:
+        parts.insert(rng.randint(0, len(parts)), part)
+
+
+def without_stretches(parts: list[Part]) -> list[list[Part]]:
+    """The list with a stretch left out: halves first, single parts last."""
+    shorter = []
+    size = len(parts)
+    while size > 1:
+        size = (size + 1) // 2
+        shorter += [parts[:at] + parts[at + size :] for at in range(0, len(parts), size)]
+    return shorter

@@ -1,0 +1,66 @@
+"""Try each input in a child first, so that a shallow crash costs a fork and not a restart."""
+
+from __future__ import annotations
+
+import faulthandler
+import multiprocessing
+import os
+import signal
+import tempfile
+from collections import Counter
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Callable, NoReturn
+
+from fuzzers import backtrace
+
+_PATIENCE_SECONDS = 3
+_KEPT_PER_SITE = 3
+
+
+class Guard:
+    """The first few inputs that die at each native site are left in `suspects`, for triage."""
+
+    def __init__(self, attempt: Callable[[bytes], object], suspects: Path) -> None:
+        self._attempt = attempt
+        self._suspects = suspects
+        self._seen: Counter[backtrace.Fault] = Counter()
+        self._start()
+
+    def survives(self, data: bytes) -> bool:
+        try:
+            self._pipe.send_bytes(data)
+            if self._pipe.poll(_PATIENCE_SECONDS):
+                return bool(self._pipe.recv_bytes())
+        except (EOFError, OSError):
+            pass
+        os.kill(self._child, signal.SIGKILL)
+        os.waitpid(self._child, 0)
+        with self._log, self._pipe:
+            self._log.seek(0)
+            fault = backtrace.read(self._log.read().decode(errors="replace"))
+        self._seen[fault] += 1
+        if self._seen[fault] <= _KEPT_PER_SITE:
+            (self._suspects / f"{sum(self._seen.values()):08}").write_bytes(data)
+        self._start()
+        return False
+
+    def _start(self) -> None:
+        self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._pipe, theirs = multiprocessing.Pipe()
+        with theirs:
+            self._child = os.fork()
+            if self._child == 0:
+                self._serve(theirs)
+
+    def _serve(self, pipe: Connection) -> NoReturn:
+        try:
+            faulthandler.disable()  # a dump from here would count as the death of a worker
+            os.dup2(self._log.fileno(), 2)
+            backtrace.install(2)
+            while True:
+                self._attempt(pipe.recv_bytes())
+                self._log.truncate(self._log.seek(0))
+                pipe.send_bytes(b"ok")
+        finally:
+            os._exit(0)

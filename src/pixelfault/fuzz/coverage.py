@@ -1,0 +1,174 @@
+"""The atheris engine: rounds of libFuzzer in the target interpreter, over a growing corpus.
+
+`Fuzz()` never returns and dies with the first crash, so each round is a job of its own.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from random import Random
+
+from fuzzers.journal import Journal
+from pixelfault.cases.outcome import Outcome
+from pixelfault.files import replacing
+from pixelfault.fuzz.decoding import decoding
+from pixelfault.fuzz.lab import BASE_MEMORY, Lab
+from pixelfault.fuzz.sanitizer import ENTRY
+from pixelfault.fuzz.script import compose
+from pixelfault.fuzz.seeds import seeds
+from pixelfault.fuzz.tally import Tally
+from pixelfault.fuzz.targets import CoverageTarget
+from pixelfault.fuzz.triage import Suspect
+from pixelfault.runner.job import Job, Result
+
+_FIRST_RUNS, _MOST_RUNS = 500, 20_000
+_RUNS_PER_FORK = 100  # what an input that the guard stops costs, in ordinary inputs
+_HANG_SECONDS = 30
+_EDGES = re.compile(rb"^#\d+\s.* cov: (\d+)", re.MULTILINE)
+_LOG_TAIL = 2**12
+_LAST_LINES = 8
+
+
+class Corpus:
+    """A folder of inputs, named by content as libFuzzer names them."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def inputs(self) -> list[bytes]:
+        return [path.read_bytes() for path in sorted(self.folder.glob("[!.]*"))]
+
+    def add(self, inputs: Iterable[bytes]) -> None:
+        for data in inputs:
+            if not self._path(data).exists():
+                with replacing(self._path(data)) as draft:
+                    draft.write_bytes(data)
+
+    def discard(self, data: bytes) -> None:
+        self._path(data).unlink(missing_ok=True)
+
+    def _path(self, data: bytes) -> Path:
+        return self.folder / hashlib.sha1(data, usedforsecurity=False).hexdigest()
+
+
+class CoverageSearch:
+    def __init__(
+        self,
+        lab: Lab,
+        tally: Tally,
+        target: CoverageTarget,
+        seed: int,
+        kept: Corpus | None = None,
+        resume: bool = False,
+    ) -> None:
+        self.tally = tally
+        self._lab = lab
+        self._target = target
+        self._kept = kept
+        self._rng = Random(f"{seed} {target.name}")
+        self._corpus = Corpus(Path(tempfile.mkdtemp(dir=lab.folder)))
+        self._corpus.add([*seeds(target.kind), *(kept.inputs() if kept and resume else [])])
+        self._runs = _FIRST_RUNS
+        self._guarded = False
+
+    def step(self, most_seconds: float) -> list[Suspect]:
+        """Rounds are measured in inputs and not in time, so that a seed repeats them."""
+        executions, failures = self.tally.executions, self.tally.failures
+        runs = self._runs + len(os.listdir(self._corpus.folder))
+        suspects = self.run_round(most_seconds, runs)
+        ran = self.tally.executions - executions + 1
+        cost = ran + _RUNS_PER_FORK * (self.tally.failures - failures)
+        self._runs = max(_FIRST_RUNS, min(2 * self._runs, _MOST_RUNS * ran // cost))
+        return suspects
+
+    def run_round(self, seconds: float, runs: int = -1, format_aware: bool = True) -> list[Suspect]:
+        """Without `format_aware`, libFuzzer's own mutations are used: the benchmark's baseline."""
+        folder = Path(tempfile.mkdtemp(dir=self._lab.folder))
+        try:
+            flags = [f"-runs={runs}", f"-max_total_time={max(1, int(seconds))}"]
+            result = self._run(folder, flags, format_aware)
+            return self._suspects(folder, result)
+        finally:
+            if self._kept:
+                self._kept.add(self._corpus.inputs())
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _run(self, folder: Path, flags: list[str], format_aware: bool) -> Result:
+        decoder = self._target.decoder
+        harness = compose(decoder.harness())
+        plan = {
+            "format": self._target.kind,
+            "format_aware": format_aware,
+            "guarded": self._guarded,
+            "instrument": decoder.python_code,
+            "flags": [*flags, f"-seed={self._rng.randrange(1, 2**31)}", str(self._corpus.folder)],
+        }
+        (folder / "plan.json").write_text(json.dumps(plan))
+        (folder / "harness.py").write_text(harness.text)
+        (folder / "suspects").mkdir()
+        (folder / "log").touch()
+        journal, counted = Journal(folder / "journal"), (0, 0, 0)
+
+        def made_progress() -> bool:
+            nonlocal counted
+            before, counted = counted, journal.counts()
+            self.tally.executions += counted[0] - before[0]
+            self.tally.decoded += counted[1] - before[1]
+            self.tally.failures += counted[2] - before[2]
+            if edges := _EDGES.findall(_tail(folder / "log")):
+                self.tally.edges = max(self.tally.edges or 0, *map(int, edges))
+            return counted != before
+
+        job = Job(
+            script=ENTRY,
+            arguments=("engine", str(folder)),
+            preload=self._lab.preload(harness.dependencies),
+            timeout=_HANG_SECONDS,
+            memory=min(self._lab.memory, 2 * BASE_MEMORY),
+            made_progress=made_progress,
+        )
+        try:
+            return self._lab.run(job)
+        finally:
+            made_progress()
+
+    def _suspects(self, folder: Path, result: Result) -> list[Suspect]:
+        stopped = [path.read_bytes() for path in sorted((folder / "suspects").iterdir())]
+        suspects = [found for data in stopped for found in self._first_to_fail([data])]
+        if result.outcome is Outcome.OK:
+            return suspects
+        recent = Journal(folder / "journal").recent()
+        if not recent or result.outcome in (Outcome.BROKEN, Outcome.ERROR):
+            log = _tail(folder / "log").decode(errors="replace") + result.stdout
+            last_words = log.strip().splitlines()[-_LAST_LINES:]
+            self._lab.note("\n    ".join([f"{self._target.name}: {result.detail}", *last_words]))
+        if not recent:
+            self.tally.stopped = "atheris did not get as far as the first input"
+            return suspects
+        self._guarded = True
+        self.tally.failures += 1
+        # The last input may be innocent, if an earlier one damaged the heap.
+        culprits = self._first_to_fail(recent)
+        self._corpus.discard((culprits[0].trial.example.data or b"") if culprits else recent[0])
+        if not culprits:
+            self._lab.note(f"{self._target.name}: {result.detail}, but no input does that alone")
+        return suspects + culprits
+
+    def _first_to_fail(self, inputs: list[bytes]) -> list[Suspect]:
+        decoder, kind = self._target.decoder, self._target.kind
+        for data in inputs:
+            trial = self._lab.attempt(decoding(decoder, kind, decoder.mode_for(data), data))
+            if trial.failed:
+                return [Suspect(trial)]
+        return []
+
+
+def _tail(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _LOG_TAIL))
+        return file.read()

@@ -1,0 +1,72 @@
+"""Whether a finding is a case that is already on record.
+
+Equal Python frames do not prove that, so the native frames or the trigger must agree as well.
+"""
+
+import functools
+from collections import defaultdict
+
+from fuzzers import backtrace
+from pixelfault.cases.case import Case, Entry
+from pixelfault.cases.corpus import load_corpus
+from pixelfault.cases.outcome import Outcome
+from pixelfault.fuzz.lab import Lab, Trial
+from pixelfault.paths import data_dir
+from pixelfault.tables import Table
+
+FORMAT = 1
+_MANUAL = "docs/fuzzing.md"
+
+
+def load_triggers() -> dict[str, list[frozenset[str]]]:
+    table = Table.load(data_dir("corpus") / "triggers.toml", _MANUAL)
+    table.check_format(FORMAT)
+    table.allow("format", "triggers")
+    triggers = defaultdict(list)
+    for row in table.tables("triggers"):
+        row.allow("case", "traits")
+        triggers[row.get("case", str)].append(frozenset(row.strings("traits")))
+    return triggers
+
+
+class KnownCases:
+    def __init__(self, lab: Lab, cases: list[Case] | None = None) -> None:
+        self._lab = lab
+        self._cases = load_corpus() if cases is None else cases
+        self._triggers = load_triggers()
+        self._site_of = functools.cache(self._run_for_site)
+
+    def match(self, trial: Trial) -> Case | None:
+        """`trial` is minimised, so its traits are what it takes."""
+        cases = [case for case in self._cases if case.library == trial.example.library]
+        by_site = (case for case in cases if self._same_site(case, trial))
+        by_trigger = (case for case in cases if self._same_trigger(case, trial))
+        return next(by_site, None) or next(by_trigger, None)
+
+    def _same_site(self, case: Case, trial: Trial) -> bool:
+        if not trial.fault.site or case.heavy or case.needs_cuda:
+            return False
+        failures = case.expectation(self._lab.environment, cuda=False).failures
+        alike = any(_could_be(entry, trial) for entry in failures)
+        return alike and self._site_of(case) == trial.fault.site
+
+    def _same_trigger(self, case: Case, trial: Trial) -> bool:
+        expectation = case.expectation(self._lab.environment, cuda=False)
+        # On a release that nobody has tried, the bug may be there.
+        entries = expectation.failures if expectation.known else case.entries
+        if not any(entry.heap or entry.outcome is trial.result.outcome for entry in entries):
+            return False
+        return any(traits <= trial.example.traits for traits in self._triggers[case.name])
+
+    def _run_for_site(self, case: Case) -> tuple[str, ...]:
+        names = (one.name for one in case.dependencies)
+        result = self._lab.traced(case.path, names, case.timeout, case.memory)
+        return backtrace.read(result.stderr).site if result.outcome is Outcome.CRASH else ()
+
+
+def _could_be(entry: Entry, trial: Trial) -> bool:
+    """The Python frames agree, or the case has none but its own, as with OpenCV."""
+    if entry.outcome is not Outcome.CRASH or entry.heap:
+        return False
+    own_frames_only = not any("/" in frame for frame in entry.signature.frames)
+    return own_frames_only or entry.signature.matches(trial.result.evidence)

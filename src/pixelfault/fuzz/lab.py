@@ -1,0 +1,125 @@
+"""Running examples in one environment, until the time is up."""
+
+import contextlib
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from fuzzers import backtrace
+from pixelfault.cases.outcome import Outcome
+from pixelfault.fuzz.example import Example
+from pixelfault.fuzz.sanitizer import ENTRY
+from pixelfault.fuzz.script import compose
+from pixelfault.runner.job import Job, Result
+from pixelfault.runner.probe import ProbeError
+from pixelfault.runner.runner import Runner
+from pixelfault.stacks.environment import Environment
+from pixelfault.stacks.libraries import library_of, modules_to_preload
+from pixelfault.terminal import say
+from pixelfault.units import MIB
+
+BASE_MEMORY = 1536 * MIB
+"""For the libraries themselves."""
+_MEMORY_FACTOR = 16  # an image becomes float32, and is copied a few times
+# Examples that need any of a group share one probe, which has all of the group that is installed.
+_PROBE_GROUPS = (("ffcv",), ("torchvision", "torchcodec", "torch"), ("pillow", "opencv", "numpy"))
+_USED_BY_SCRIPTS = ("concurrent.futures.thread", "pkgutil", "runpy", "tempfile", "unittest")
+_PILLOW_PLUGINS = tuple(f"PIL.{kind}ImagePlugin" for kind in ("Bmp", "Gif", "Jpeg", "Png", "Tiff"))
+
+
+class TimeIsUp(BaseException):
+    """Not an Exception, which Hypothesis would take for a failing example."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    example: Example
+    result: Result
+    fault: backtrace.Fault
+    failed: bool
+    """By the rule: a signal, a hang, a sanitizer's report, runaway memory or wrong pixels."""
+
+    @property
+    def accepted(self) -> bool:
+        return "accepted" in self.result.stdout.splitlines()
+
+    @property
+    def claim(self) -> str:
+        """The assertion that failed, if one did."""
+        return self.result.evidence.text if self.result.outcome is Outcome.WRONG else ""
+
+
+@dataclass
+class Lab:
+    runner: Runner
+    environment: Environment
+    folder: Path
+    memory: int
+    deadline: float
+    """By time.monotonic(). The campaign then interrupts the runner."""
+    importing: float = 0.0
+    """Seconds that probes took to start, which are no one target's."""
+    _noted: set[str] = field(default_factory=set)
+
+    def note(self, message: str) -> None:
+        """Say it once."""
+        if message not in self._noted:
+            self._noted.add(message)
+            say(message)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def run(self, job: Job) -> Result:
+        began = time.monotonic()
+        with contextlib.suppress(ProbeError):  # running the job will say so
+            self.runner.prepare(self.environment, job)
+        self.importing += time.monotonic() - began
+        result = self.runner.run(self.environment, job)
+        if self.seconds_left <= 0:
+            raise TimeIsUp
+        return result
+
+    def preload(self, packages: Iterable[str]) -> tuple[str, ...]:
+        libraries = set(map(library_of, packages))
+        group = next((one for one in _PROBE_GROUPS if libraries.intersection(one)), ())
+        installed = [name for name in group if name in self.environment.versions]
+        plugins = _PILLOW_PLUGINS * ("pillow" in self.environment.versions)
+        return modules_to_preload(installed) + plugins + _USED_BY_SCRIPTS
+
+    def traced(self, script: Path, packages: Iterable[str], seconds: float, memory: int) -> Result:
+        """In a fork of the probe, with native frames printed at a crash."""
+        arguments = ("backtrace", str(script))
+        result = self.run(Job(ENTRY, arguments, self.preload(packages), seconds, memory))
+        frames = (one for one in result.evidence.frames if "fuzzers/" not in one.file)
+        return replace(result, evidence=replace(result.evidence, frames=tuple(frames)))
+
+    def memory_for(self, example: Example) -> int:
+        return min(self.memory, BASE_MEMORY + _MEMORY_FACTOR * example.declared)
+
+    def attempt(self, example: Example, most_seconds: float | None = None) -> Trial:
+        script = compose(example.code, example.blobs)
+        needed = map(library_of, script.dependencies)
+        if missing := [name for name in needed if name not in self.environment.versions]:
+            return self.judge(example, Result(Outcome.SKIP, f"needs {missing[0]}"))
+        path = self.folder / example.file_name
+        path.write_text(script.text)
+        seconds = min(example.seconds, most_seconds or example.seconds)
+        result = self.traced(path, script.dependencies, seconds, self.memory_for(example))
+        if result.outcome is Outcome.HANG and seconds < example.seconds:
+            result = Result(Outcome.SKIP, "was cut short")
+        return self.judge(example, result)
+
+    def judge(self, example: Example, result: Result) -> Trial:
+        failed = result.outcome in (Outcome.CRASH, Outcome.WRONG)
+        # An image that is too large for the budget may fairly take any time and memory.
+        affordable = self.memory_for(example) < self.memory
+        if result.outcome is Outcome.HANG:
+            failed = affordable
+        elif result.outcome is Outcome.MEMORY:  # a MemoryError can only come from making the input
+            failed = affordable and result.evidence.exception is None
+        crashed = result.outcome is Outcome.CRASH
+        fault = backtrace.read(result.stderr) if crashed else backtrace.Fault()
+        return Trial(example, result, fault, failed)

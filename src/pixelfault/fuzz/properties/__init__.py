@@ -1,0 +1,1 @@
+"""Hypothesis strategies that give examples. Each shrinks towards its plainest input."""

@@ -1,0 +1,104 @@
+"""A finding as a script under the script contract, and as a folder of artifacts."""
+
+import json
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.signature import Signature
+from pixelfault.files import write_text
+from pixelfault.fuzz.lab import Lab, Trial
+from pixelfault.fuzz.sanitizer import Sanitized
+from pixelfault.fuzz.script import compose
+from pixelfault.runner.records import Record, result_fields, save_artifacts
+from pixelfault.stacks.environment import Environment
+from pixelfault.stacks.libraries import library_of
+from pixelfault.units import format_size
+
+_PATIENCE = 2  # a hang is confirmed with more time than it was found with
+_VERBS = {"crash": "crashes", "hang": "hangs", "memory": "runs out of memory", "wrong": "is wrong"}
+
+
+def timeout_of(trial: Trial) -> float:
+    return trial.example.seconds * _PATIENCE
+
+
+def reproducer(lab: Lab, trial: Trial) -> str:
+    example = trial.example
+    script = compose(example.code, example.blobs)
+    packages = sorted(script.dependencies, key=lambda name: library_of(name) != example.library)
+    header = [
+        "/// script",
+        f"dependencies = {json.dumps(packages)}",
+        *("", "[tool.pixelfault]", "format = 1", 'found = "fuzzing"'),
+        f"timeout = {timeout_of(trial):g}",
+        f'memory = "{format_size(lab.memory_for(example))}"',
+        *_record(trial, packages[0], lab.environment),
+        "///",
+    ]
+    summary = f"{example.function} {_VERBS[trial.result.outcome]}"
+    docstring = f'"""{summary}: {", ".join(sorted(example.traits))}."""'
+    return "\n".join([*(f"# {line}".rstrip() for line in header), docstring, "", script.text])
+
+
+def _record(trial: Trial, package: str, environment: Environment) -> list[str]:
+    """What happened on this release, and that nothing is known of the others."""
+    frames = list(Signature.of(trial.result.evidence).frames)
+    if not (trial.claim or frames):
+        return []
+    version = environment.versions[trial.example.library].partition("+")[0]
+    return [
+        *("", "[[tool.pixelfault.expect]]", f'when = ["{package}=={version}"]'),
+        f'outcome = "{trial.result.outcome}"',
+        f"message = {json.dumps(trial.claim)}" if trial.claim else f"frames = {json.dumps(frames)}",
+        'evidence = "observed"',
+        *("", "[[tool.pixelfault.expect]]", f'when = ["{package}!={version}"]'),
+        'outcome = "unknown"',
+    ]
+
+
+def folder_for(root: Path, private: bool) -> Path:
+    """The private folder is ignored by git wherever it is."""
+    if private:
+        write_text(root / "private" / ".gitignore", "*\n")
+    return root / "private" if private else root
+
+
+def save(
+    lab: Lab, root: Path, target: str, trial: Trial, script: str, known: str | None, seed: int
+) -> Record:
+    example, result, environment = trial.example, trial.result, lab.environment
+    if result.outcome is Outcome.CRASH and not result.evidence.native:
+        result = replace(result, evidence=replace(result.evidence, native=trial.fault.site))
+    private = trial.fault.writes and not known
+    record = {
+        "target": target,
+        "environment": environment.name,
+        **result_fields(result),
+        "known": known,
+        "library": example.library,
+        "versions": {name: environment.versions[name] for name in (example.library, "python")},
+        "function": example.function,
+        "trigger": sorted(example.traits),
+        "private": private,
+        "seed": seed,
+    }
+    files = {example.file_name: script.encode()}
+    if example.data is not None:
+        files["input.bin"] = example.data
+    folder = folder_for(root, private)
+    record = save_artifacts(folder, f"fuzz-{target}", record, result, environment, files)
+    # These two hold the folder's name, which is known only now.
+    saved = Path(record["artifacts"])
+    record["reproducer"] = str(saved / example.file_name)
+    record["command"] = _command(record["reproducer"], environment)
+    write_text(saved / "command.txt", record["command"] + "\n")
+    write_text(saved / "result.json", json.dumps(record, indent=2) + "\n")
+    return record
+
+
+def _command(script: str, environment: Environment) -> str:
+    variables = environment.own_variables if isinstance(environment, Sanitized) else {}
+    settings = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+    return " ".join([*settings, shlex.join(["pixelfault", "run", script, *environment.selector])])

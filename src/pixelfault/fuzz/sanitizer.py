@@ -1,0 +1,60 @@
+"""Environments in which a library is compiled with AddressSanitizer and libFuzzer's coverage."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+
+from pixelfault.errors import SetupError
+from pixelfault.fuzz.decoding import DECODERS
+from pixelfault.paths import data_dir
+from pixelfault.stacks.environment import Environment
+
+ENTRY = data_dir("fuzzers") / "__main__.py"
+# A report must end in a signal, and an absurd allocation must fail as it would anywhere else.
+_OPTIONS = "abort_on_error=1:allocator_may_return_null=1:detect_leaks=0:quarantine_size_mb=32"
+
+
+@dataclass(frozen=True, eq=False)
+class Sanitized(Environment):
+    instrumented: frozenset[str]
+    runtime: tuple[str, ...]
+
+    @property
+    def own_variables(self) -> dict[str, str]:
+        symbolizer = self.python.with_name("llvm-symbolizer")
+        return {
+            "LD_PRELOAD": ":".join(self.runtime),
+            "ASAN_OPTIONS": _OPTIONS,
+            **({"ASAN_SYMBOLIZER_PATH": str(symbolizer)} if symbolizer.exists() else {}),
+        }
+
+    def variables(self) -> dict[str, str]:
+        return {**super().variables(), **self.own_variables}
+
+
+def with_runtime(environment: Environment) -> Environment:
+    """The same environment, with atheris's sanitizer runtime preloaded if a library needs it."""
+    libraries = {decoder.module: decoder.library for decoder in DECODERS}
+    answer = subprocess.run(
+        [environment.python, ENTRY, "survey", *libraries],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        env=environment.variables(),
+        check=True,
+    )
+    found = json.loads(answer.stdout.splitlines()[-1])
+    instrumented = frozenset(libraries[module] for module in found["instrumented"])
+    if not instrumented:
+        return environment
+    if not found["runtime"]:
+        raise SetupError(
+            f"{', '.join(sorted(instrumented))} is compiled with AddressSanitizer, whose runtime "
+            f"comes with atheris. Install atheris in {environment.name}."
+        )
+    return Sanitized(
+        **vars(environment), instrumented=instrumented, runtime=tuple(found["runtime"])
+    )
+
+
+def instrumented(environment: Environment) -> frozenset[str]:
+    return environment.instrumented if isinstance(environment, Sanitized) else frozenset()

@@ -1,0 +1,128 @@
+"""The Hypothesis engine. It runs in the driver, so a crash is shrunk like any other failure.
+
+Examples are drawn a batch ahead and run one at a time. What is drawn then depends on the seed
+alone, and not on what failed or on how the targets happened to share the time.
+"""
+
+import contextlib
+import functools
+import itertools
+import warnings
+from collections.abc import Callable, Iterator
+
+import hypothesis
+from hypothesis import HealthCheck, Phase
+from hypothesis.errors import HypothesisException
+from hypothesis.strategies import SearchStrategy
+
+from pixelfault.cases.outcome import Outcome
+from pixelfault.fuzz.example import Example
+from pixelfault.fuzz.lab import Lab
+from pixelfault.fuzz.tally import Tally
+from pixelfault.fuzz.triage import Suspect
+
+_BATCH = 60
+_MOST_STALE_BATCHES = 20
+_MOST_REMEMBERED = 10**6
+
+
+class _StillFailsError(Exception):
+    pass
+
+
+def _explore(
+    strategy: SearchStrategy[Example], seed: str, fails: Callable[[Example], bool]
+) -> None:
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=_BATCH,
+        database=None,
+        deadline=None,
+        derandomize=False,
+        phases=(Phase.generate, Phase.shrink),
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=hypothesis.Verbosity.quiet,
+    )
+    @hypothesis.given(strategy)
+    def holds(example: Example) -> None:
+        if fails(example):
+            raise _StillFailsError
+
+    # A failure that comes and goes makes Hypothesis give up. The smallest so far then stands.
+    with contextlib.suppress(_StillFailsError, HypothesisException), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        holds()
+
+
+def draw_batch(strategy: SearchStrategy[Example], seed: str) -> list[Example]:
+    drawn: list[Example] = []
+
+    def note(example: Example) -> bool:
+        drawn.append(example)
+        return False
+
+    _explore(strategy, seed, note)
+    return drawn
+
+
+def shrink(
+    strategy: SearchStrategy[Example], seed: str, start: Example, fails: Callable[[Example], bool]
+) -> None:
+    """Draw the batch again as far as `start`, and let Hypothesis offer `fails` smaller examples."""
+    reached = False
+
+    def fails_from_start(example: Example) -> bool:
+        nonlocal reached
+        reached = reached or example == start
+        return reached and fails(example)
+
+    _explore(strategy, seed, fails_from_start)
+
+
+class PropertySearch:
+    def __init__(
+        self,
+        lab: Lab,
+        tally: Tally,
+        strategy: SearchStrategy[Example],
+        seed: int,
+        avoid: Callable[[Example], bool],
+    ) -> None:
+        self.tally = tally
+        self._lab = lab
+        self._strategy = strategy
+        self._avoid = avoid
+        self._examples = self._new_examples(f"{seed} {tally.target}")
+
+    def step(self, most_seconds: float) -> list[Suspect]:
+        batch, example = next(self._examples, ("", None))
+        if example is None:
+            self.tally.stopped = "it has tried every example that it can draw"
+            return []
+        if self._avoid(example):
+            return []
+        trial = self._lab.attempt(example, most_seconds)
+        if trial.result.outcome in (Outcome.BROKEN, Outcome.ERROR):
+            self._lab.note(f"{example.function} could not be tried: {trial.result.detail}")
+        elif trial.result.outcome is not Outcome.SKIP:
+            self.tally.executions += 1
+            self.tally.decoded += trial.accepted
+            self.tally.failures += trial.failed
+        shrinker = functools.partial(shrink, self._strategy, batch, example)
+        return [Suspect(trial, shrinker)] if trial.failed else []
+
+    def _new_examples(self, seed: str) -> Iterator[tuple[str, Example]]:
+        seen: set[int] = set()
+        stale = 0
+        for number in itertools.count():
+            stale += 1
+            if stale > _MOST_STALE_BATCHES:
+                return
+            if len(seen) > _MOST_REMEMBERED:
+                seen.clear()
+            for example in draw_batch(self._strategy, f"{seed} {number}"):
+                if hash(example) not in seen:
+                    seen.add(hash(example))
+                    stale = 0
+                    yield f"{seed} {number}", example

@@ -1,0 +1,108 @@
+"""What can be fuzzed, and which of it an environment has the libraries for."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from hypothesis.strategies import SearchStrategy
+
+from fuzzers.formats import FORMATS
+from pixelfault.errors import SetupError
+from pixelfault.fuzz.decoding import DECODERS, Decoder
+from pixelfault.fuzz.example import Example
+from pixelfault.fuzz.properties import datasets, files, tensors
+from pixelfault.stacks.environment import Environment
+from pixelfault.tables import suggestion
+
+_IMAGE_LIBRARIES = tuple(decoder.library for decoder in DECODERS)
+
+
+@dataclass(frozen=True)
+class CoverageTarget:
+    decoder: Decoder
+    kind: str
+    engine = "atheris"
+
+    @property
+    def name(self) -> str:
+        return f"{self.decoder.library}-{self.kind}"
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return (self.decoder.library,)
+
+    @property
+    def summary(self) -> str:
+        return f"Malformed {self.kind.upper()} files, guided by coverage"
+
+
+@dataclass(frozen=True)
+class PropertyTarget:
+    name: str
+    summary: str
+    examples: Callable[[Collection[str], bool], SearchStrategy[Example]]
+    """From the libraries that are installed, and whether there is a GPU."""
+    libraries: tuple[str, ...] = _IMAGE_LIBRARIES
+    """It runs on those of them that are installed."""
+    engine = "hypothesis"
+
+
+Target = CoverageTarget | PropertyTarget
+TARGETS: tuple[Target, ...] = (
+    PropertyTarget(
+        "malformed", "Malformed PNG and JPEG files", lambda found, _: files.malformed(found)
+    ),
+    PropertyTarget(
+        "agreement", "Valid files give the right pixels", lambda found, _: files.agreement(found)
+    ),
+    PropertyTarget("readers", "Encoded bytes in odd tensors and arrays", tensors.readers),
+    PropertyTarget("encoders", "Saving odd tensors and arrays; round trips", tensors.encoders),
+    PropertyTarget(
+        "transforms",
+        "Transforming odd tensors and arrays",
+        tensors.transforms,
+        ("pillow", "opencv", "torchvision"),
+    ),
+    PropertyTarget("threads", "Saving from many threads", lambda found, _: tensors.threads(found)),
+    *(CoverageTarget(decoder, kind) for decoder in DECODERS for kind in FORMATS),
+    PropertyTarget("huge", "Images past 2^31 elements", lambda found, _: tensors.huge(found)),
+    PropertyTarget(
+        "ffcv", "Odd fields and damaged .beton files", lambda *_: datasets.datasets(), ("ffcv",)
+    ),
+)
+
+
+def find_targets(names: Sequence[str]) -> list[Target]:
+    by_name = {target.name: target for target in TARGETS}
+    for name in names:
+        if name.lower() not in by_name:
+            raise SetupError(
+                f"There is no target {name!r}.{suggestion(name, by_name)} "
+                "`pixelfault fuzz --list` names them."
+            )
+    return [by_name[name] for name in dict.fromkeys(map(str.lower, names))]
+
+
+def companions(named: Sequence[Target]) -> list[str]:
+    """What `--with` has to install besides the library under test."""
+    return ["numpy", "pillow", *["atheris"] * any(one.engine == "atheris" for one in named)]
+
+
+def lacking(target: Target, environment: Environment) -> str | None:
+    """The package without which the target cannot run there."""
+    if not any(library in environment.versions for library in target.libraries):
+        return " or ".join(target.libraries)
+    needed = ("numpy", "atheris") if target.engine == "atheris" else ("numpy",)
+    return next((name for name in needed if name not in environment.versions), None)
+
+
+def runnable(named: Sequence[Target], environment: Environment) -> list[Target]:
+    """Those named, all of which must be able to run; or else all that can."""
+    usable = [target for target in named or TARGETS if not lacking(target, environment)]
+    if len(usable) < max(len(named), 1):
+        target = next(target for target in named or TARGETS if target not in usable)
+        raise SetupError(
+            f"Target {target.name} needs {lacking(target, environment)}, which {environment.name} "
+            "lacks. Install it, or choose another environment, such as --stack "
+            f"{'ffcv' if target.name == 'ffcv' else 'latest'}."
+        )
+    return usable

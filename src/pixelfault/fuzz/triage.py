@@ -1,0 +1,138 @@
+"""From thousands of failures to a few findings: group, minimise, recognise, confirm, save."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pixelfault.cases.outcome import Outcome
+from pixelfault.files import write_text
+from pixelfault.fuzz.example import Example
+from pixelfault.fuzz.known import KnownCases
+from pixelfault.fuzz.lab import Lab, TimeIsUp, Trial
+from pixelfault.fuzz.minimise import Shrinker, minimise
+from pixelfault.fuzz.reproducer import folder_for, reproducer, save, timeout_of
+from pixelfault.runner.job import Job
+from pixelfault.runner.records import Record
+
+_MOST_MINIMISING_SECONDS = 60
+_MINIMISING_SHARE = 0.25  # of the time that is left
+_CHANCES = 2  # for a failure that a fresh process does not show
+
+
+@dataclass(frozen=True)
+class Suspect:
+    trial: Trial
+    shrinker: Shrinker | None = None
+
+
+@dataclass
+class Group:
+    """The failures that are taken for one bug."""
+
+    first: Trial
+    known: str | None
+    heap: bool
+    confirmed: bool = False
+    sites: set[tuple[str, ...]] = field(default_factory=set)
+    triggers: set[frozenset[str]] = field(default_factory=set)
+
+    def add(self, minimal: Trial) -> None:
+        self.sites.add(minimal.fault.site)
+        self.triggers.add(minimal.example.traits)
+
+    def triggered_by(self, example: Example) -> bool:
+        same_library = example.library == self.first.example.library
+        return same_library and any(trigger <= example.traits for trigger in self.triggers)
+
+    def explains(self, trial: Trial) -> bool:
+        if self.heap and self.triggered_by(trial.example):
+            return True  # heap damage can end in anything
+        if not self._ends_like(trial):
+            return False
+        site = trial.fault.site
+        return site in self.sites if site else self.triggered_by(trial.example)
+
+    def takes(self, minimal: Trial) -> bool:
+        """With the trigger laid bare, a second native site or a sharper trigger is the same bug."""
+        traits = minimal.example.traits
+        sharper = not minimal.fault.site and any(traits < trigger for trigger in self.triggers)
+        alike = self._ends_like(minimal) and (traits in self.triggers or sharper)
+        return alike or self.explains(minimal)
+
+    def _ends_like(self, trial: Trial) -> bool:
+        ours, theirs = (
+            (one.example.library, one.result.outcome, one.claim) for one in (self.first, trial)
+        )
+        return ours == theirs
+
+
+class Triage:
+    def __init__(self, lab: Lab, known: KnownCases, artifacts: Path, seed: int) -> None:
+        self._lab = lab
+        self._known = known
+        self._artifacts = artifacts
+        self._seed = seed
+        self._groups: list[Group] = []
+        self.unconfirmed: list[Path] = []
+
+    def avoids(self, example: Example) -> bool:
+        """Meeting a hang or runaway memory again would only use up the time."""
+        slow = (Outcome.HANG, Outcome.MEMORY)
+        groups = (one for one in self._groups if one.confirmed and one.first.result.outcome in slow)
+        return any(group.triggered_by(example) for group in groups)
+
+    def is_new(self, trial: Trial) -> bool:
+        alike = [group for group in self._groups if group.explains(trial)]
+        return len(alike) < _CHANCES and not any(group.confirmed for group in alike)
+
+    def examine(self, target: str, suspect: Suspect) -> Record | None:
+        """The record of a finding, unless it turns out to be an earlier one or does not repeat."""
+        try:
+            return self._examine(target, suspect)
+        except TimeIsUp:
+            self._set_aside(suspect.trial)
+            raise
+
+    def _examine(self, target: str, suspect: Suspect) -> Record | None:
+        seconds = min(_MOST_MINIMISING_SECONDS, self._lab.seconds_left * _MINIMISING_SHARE)
+        steps = minimise(self._lab, suspect.trial, suspect.shrinker, seconds)
+        minimal = steps[-1]
+        case = self._known.match(minimal)
+        known = case.name if case else None
+        heap = any(step.fault.heap for step in steps)
+        for group in self._groups:
+            same_case = known and group.known == known
+            same_outcome = group.first.result.outcome is minimal.result.outcome
+            if group.confirmed and (group.takes(minimal) or (same_case and same_outcome)):
+                group.add(minimal)
+                group.sites.add(suspect.trial.fault.site)
+                return None
+        group = Group(minimal, known, heap)
+        group.add(minimal)
+        self._groups.append(group)
+        # The smallest input may only just do harm, and not do it with the heap laid out anew.
+        for at in sorted({0, len(steps) // 2, len(steps) - 1}, reverse=True):
+            script = reproducer(self._lab, steps[at])
+            if confirmed := self._confirm(steps[at], script):
+                group.confirmed = True
+                writes = any(step.fault.writes for step in [*steps, confirmed])
+                confirmed = replace(confirmed, fault=steps[at].fault._replace(writes=writes))
+                return save(
+                    self._lab, self._artifacts, target, confirmed, script, known, self._seed
+                )
+        self._set_aside(suspect.trial)
+        return None
+
+    def _confirm(self, trial: Trial, script: str) -> Trial | None:
+        """Run the reproducer as it will be saved, in a new interpreter."""
+        path = self._lab.folder / trial.example.file_name
+        path.write_text(script)
+        memory = self._lab.memory_for(trial.example)
+        result = self._lab.run(Job(path, timeout=timeout_of(trial), memory=memory, native=True))
+        again = self._lab.judge(trial.example, result)
+        return again if again.failed and result.outcome is trial.result.outcome else None
+
+    def _set_aside(self, trial: Trial) -> None:
+        root = folder_for(self._artifacts, trial.fault.writes)
+        folder = root / "unconfirmed" / f"{self._seed}-{len(self.unconfirmed) + 1}"
+        self.unconfirmed.append(folder / trial.example.file_name)
+        write_text(self.unconfirmed[-1], reproducer(self._lab, trial))
