@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pixelfault.bisect import flaky, search
-from pixelfault.bisect.bench import AHEAD, Bench
+from pixelfault.bisect.pipeline import AHEAD, Pipeline
 from pixelfault.bisect.plan import Step
 from pixelfault.bisect.request import Request
 from pixelfault.bisect.trial import Trial, not_run
@@ -33,9 +33,9 @@ def bisect(request: Request, steps: Sequence[Step], progress: Progress) -> Bisec
         skipped = [not_run(request, step.version, Outcome.SKIP, lacking) for step in steps]
         return Bisection(request, steps, dict(enumerate(skipped)))
     trials: dict[int, Trial] = {}
-    with Bench(request, progress) as bench:
+    with Pipeline(request, progress) as pipeline:
         _introduce(request, steps, progress)
-        heavy = _is_heavy(bench, steps)
+        heavy = _is_heavy(pipeline, steps)
         sweep = request.sweep or (not heavy and len(steps) <= _MAX_SWEEP)
         progress("testing every release" if sweep else "bisecting; --sweep tests every release")
         positions = {step.version: at for at, step in enumerate(steps)}
@@ -43,15 +43,16 @@ def bisect(request: Request, steps: Sequence[Step], progress: Progress) -> Bisec
             runs = runs_for_ok(trials, request.settings.repeat)
             pending = next_tests(len(steps), trials, runs, sweep)
             for at in pending:
-                if len(bench.in_hand) >= (2 if heavy else AHEAD):
+                if len(pipeline.in_hand) >= (2 if heavy else AHEAD):
                     break
-                if steps[at] not in bench.in_hand:
-                    bench.start(steps[at], again=at in trials)
-            if not bench.in_hand:
+                if steps[at] not in pipeline.in_hand:
+                    pipeline.start(steps[at], again=at in trials)
+            if not pipeline.in_hand:
                 return Bisection(request, steps, trials)
-            at = positions[bench.next_ready().version]
-            trials[at] = bench.test(steps[at], trials[at].runs if at in trials else 0, runs)
-            progress(f"[{len(trials)}/{len(steps)}] {_report(request, trials, at)}")
+            at = positions[pipeline.next_ready().version]
+            if trial := pipeline.test(steps[at], trials[at].runs if at in trials else 0, runs):
+                trials[at] = trial
+                progress(f"[{len(trials)}/{len(steps)}] {_report(request, trials, at)}")
 
 
 def runs_for_ok(trials: Mapping[int, Trial], repeat: int | None) -> int:
@@ -74,10 +75,10 @@ def next_tests(count: int, trials: Mapping[int, Trial], runs: int, sweep: bool) 
     return untested + sorted(unsure)
 
 
-def _is_heavy(bench: Bench, steps: Sequence[Step]) -> bool:
+def _is_heavy(pipeline: Pipeline, steps: Sequence[Step]) -> bool:
     for step in reversed(steps):
         try:
-            return next(bench.stacks.candidates(step)).heavy
+            return next(pipeline.stacks.candidates(step)).heavy
         except BuildError:
             continue
     return False

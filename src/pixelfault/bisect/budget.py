@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import shutil
 import threading
 from collections.abc import Callable
 from typing import BinaryIO
@@ -73,6 +74,9 @@ def _remove_unless_in_use(slot: Slot, progress: Progress) -> bool:
         with (slot.folder / _MARKER).open("rb") as marker:
             fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
             progress(f"{slot.folder.name}: removing it, to stay under the disk budget")
+            with slot.locked():  # the marker goes last, so an interrupted removal is resumed
+                slot.mark_incomplete()
+                shutil.rmtree(slot.prefix, ignore_errors=True)
             slot.remove()
     except (BlockingIOError, FileNotFoundError):
         return False

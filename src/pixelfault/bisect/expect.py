@@ -21,7 +21,7 @@ def expect_block(request: Request, ranges: Sequence[Range]) -> str:
         when = {"when": [_when(request, one, oldest=at == 0, newest=at == len(ranges) - 1)]}
         if one.shows_bug:
             entries += [{**when, **fields} for fields in _failures(request, one)]
-        elif one.outcome is not Outcome.OK:
+        elif one.too_old or (not one.outcome.judged and _borders_on_failure(ranges, at)):
             entries.append({**when, "outcome": "unknown"})
     tables = [_table("[[tool.pixelfault.expect]]", entry) for entry in entries]
     if not request.case.dependencies:
@@ -31,6 +31,12 @@ def expect_block(request: Request, ranges: Sequence[Range]) -> str:
         tables.insert(1, _table("[tool.pixelfault]", {"format": 1, "fresh": True}))
         tables[-1] += "\n# ///"
     return "\n#\n".join(tables)
+
+
+def _borders_on_failure(ranges: Sequence[Range], at: int) -> bool:
+    sides = (ranges[:at][::-1], ranges[at + 1 :])
+    nearest = [next((one for one in side if one.outcome.judged), None) for side in sides]
+    return any(one and one.outcome.failed for one in nearest)
 
 
 def _table(heading: str, fields: Fields) -> str:

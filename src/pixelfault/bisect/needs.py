@@ -50,6 +50,7 @@ class Needs:
     python: SpecifierSet
     statements: tuple[range, ...]
     """The lines of each of the script's statements."""
+    import_lines: frozenset[int]
 
     def statement_at(self, line: int) -> int:
         """Its first line: Pythons disagree on which line of a long statement failed."""
@@ -71,6 +72,9 @@ def read_needs(script: Path) -> Needs:
             range(node.lineno, (node.end_lineno or node.lineno) + 1)
             for node in ast.walk(tree)
             if isinstance(node, ast.stmt)
+        ),
+        import_lines=frozenset(
+            node.lineno for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)
         ),
     )
 

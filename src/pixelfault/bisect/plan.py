@@ -47,17 +47,15 @@ def make_plan(request: Request) -> list[Step]:
     if request.library == COMPILED:
         return [Step(release, (), release.version) for release in chosen]
     allowed = _allowed_pythons(request)
-    usable = [at for at, release in enumerate(chosen) if set(release.pythons) & set(allowed)]
-    if not usable:
+    if not any(set(release.pythons) & set(allowed) for release in chosen):
         raise SetupError(
             f"No release of {request.package} from {chosen[0].version} to {chosen[-1].version} has "
             f"a wheel for this machine and Python {', '.join(sorted(allowed, key=Version))}. "
             "Choose other releases, or bisect its commits with `pixelfault run --git-bisect`."
         )
     # A bound that the user gave stands, so that the answer shows what could not be installed.
-    start = 0 if request.oldest else usable[0]
-    stop = len(chosen) if request.newest else usable[-1] + 1
-    return steps_for(chosen[start:stop], allowed)
+    start = 0 if request.oldest else next(at for at, one in enumerate(chosen) if one.pythons)
+    return steps_for(chosen[start:], allowed)
 
 
 def steps_for(chosen: Sequence[Release], allowed: Sequence[str]) -> list[Step]:
@@ -106,7 +104,7 @@ def _allowed_pythons(request: Request) -> list[str]:
     for asked in request.extras_about("python"):
         allowed = [one for one in allowed if one in asked.specifier]
     for companion in request.companions:
-        if companion.name.lower() == COMPILED:
+        if companion.url or companion.name.lower() == COMPILED:
             continue
         # A mistyped companion would otherwise show as a whole range that cannot be installed.
         if exact_version(companion) or companion.name not in request.needs.packages:

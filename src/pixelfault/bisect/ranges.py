@@ -16,7 +16,7 @@ class Range:
     trials: tuple[Trial, ...]
     """Those of its releases that were tested."""
     too_old: bool
-    """The script calls something that did not exist yet. After a healthy release, it was removed."""
+    """The script calls something that did not exist yet, as opposed to being removed."""
 
     @property
     def shows_bug(self) -> bool:

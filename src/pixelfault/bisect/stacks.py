@@ -1,13 +1,15 @@
 """From a step of the plan to the stacks worth trying for it."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from pixelfault.bisect.needs import PACKAGES_BY_MODULE
 from pixelfault.bisect.plan import COMPILED, Step
 from pixelfault.bisect.request import Request
 from pixelfault.errors import BuildError
@@ -23,22 +25,44 @@ from pixelfault.terminal import Progress
 
 FORMAT = 1
 _UNPACKED = 4  # how much larger than its wheel a package is, roughly
+_MISSING_MODULE = re.compile(r"No module named '(\w+)'")
 _BESIDE_TORCH = ("torch", "torchvision", "numpy", "pillow", "setuptools")
 
 
+@dataclass(frozen=True)
 class Stacks:
-    def __init__(self, request: Request, progress: Progress) -> None:
-        self._request = request
-        self._progress = progress
-        self._companions = [str(one) for one in request.companions]
+    request: Request
+    progress: Progress
+    added: tuple[str, ...] = ()
+    """Packages that a release turned out to import without declaring them."""
+    hold: bool = True
+
+    @property
+    def _companions(self) -> list[str]:
+        return [*map(str, self.request.companions), *self.added]
+
+    def repaired(self, step: Step, stack: Stack, detail: str) -> "Stacks | None":
+        """Another way to build a release that did not import, if there is one."""
+        missing = _MISSING_MODULE.search(detail)
+        package = PACKAGES_BY_MODULE.get(missing[1]) if missing else None
+        if package and library_of(package) not in stack.versions and package not in self.added:
+            return replace(self, added=(*self.added, package))
+        if not stack.heavy and step.pythons and self._held(step, step.pythons[0]):
+            return replace(self, hold=False)
+        return None
 
     def candidates(self, step: Step) -> Iterator[Stack]:
         """Best first: with the anchor's companions, with those of its date, on another Python."""
-        if self._request.library == COMPILED:
+        if self.request.library == COMPILED:
             yield self._resolve(step.version, None, {})
             return
         if not step.pythons:
-            raise BuildError("it has no wheel for this machine and a Python that suits the script")
+            offered = ", ".join(sorted(step.release.pythons, key=Version))
+            raise BuildError(
+                f"its wheels are for Python {offered}, which the script or --with rules out"
+                if offered
+                else "it has no wheel for this machine and Python 3.7 or newer"
+            )
         failures, resolved = [], 0
         for python in step.pythons:
             try:
@@ -55,19 +79,19 @@ class Stacks:
 
     def watched(self, versions: Mapping[str, str]) -> dict[str, str]:
         """The versions besides the package's own that could explain a change of outcome."""
-        named = {library_of(one.name) for one in self._request.companions}
+        named = {library_of(one.name) for one in self.request.companions}
         # torch brings dozens of packages that move with it, and have no part in image loading.
         return {
             name: version
             for name, version in versions.items()
-            if name != self._request.library
+            if name != self.request.library
             and ("torch" not in versions or name in {"python", *named, *_BESIDE_TORCH})
         }
 
     def _resolve(self, version: str, python: str | None, held: Mapping[str, str]) -> Stack:
-        pins = [f"{self._request.package}=={version}", *held.values()]
-        pins += [one for one in self._companions if _name_in(one) not in held]
-        return resolve([*pins, *([f"python=={python}"] if python else [])], (), self._progress)
+        pins = [f"{self.request.package}=={version}", *held.values()]
+        pins += [one for one in self._companions if _name_in(one) not in held or "[" in one]
+        return resolve([*pins, *([f"python=={python}"] if python else [])], (), self.progress)
 
     @staticmethod
     def _sized(step: Step, stack: Stack) -> Stack:
@@ -75,7 +99,7 @@ class Stacks:
 
     def _held(self, step: Step, python: str) -> dict[str, str]:
         """The anchor's pins that this release accepts, by name. Conflicts are slow to find."""
-        if step.anchor == step.release.version:
+        if not self.hold or step.anchor == step.release.version:
             return {}
         own = self._resolve(step.version, python, {})
         if len(own.wheels) == 1:
@@ -97,18 +121,18 @@ class Stacks:
         return held
 
     def _memo(self, step: Step, python: str) -> Path:
-        about = (self._request.package, step.version, str(step.anchor), python, self._companions)
+        about = (self.request.package, step.version, str(step.anchor), python, self._companions)
         return cache_dir() / "resolutions" / f"held-{digest(FORMAT, about, chosen_index())}.json"
 
     def _older_pins(self, own: Stack, anchor: Stack) -> dict[str, str]:
         now, before = self.watched(own.versions), anchor.versions
-        fixed = {library_of(one.name) for one in self._request.companions if exact_version(one)}
+        fixed = {library_of(one.name) for one in self.request.companions if exact_version(one)}
         return {
             _name_in(pin): pin
             for pin in anchor.wheels
             if (library := library_of(_name_in(pin))) in now.keys() - fixed
             # These are compiled against one torch, and do not always say so.
-            and not (library.startswith("torch") and self._request.library.startswith("torch"))
+            and not (library.startswith("torch") and self.request.library.startswith("torch"))
             and Version(before[library]) < Version(now[library])
         }
 

@@ -76,7 +76,7 @@ def run_trial(
     done, failures = passed, 0
     result = Result(Outcome.OK)
     while done < ((settings.repeat or 1) if failures else runs):
-        latest = runner.run(environment, job)
+        latest = _broken_if_importing(request, runner.run(environment, job))
         if not latest.outcome.judged:
             result = result if failures else latest
             break
@@ -100,6 +100,16 @@ def run_trial(
         frames=Signature.of(result.evidence).frames,
         message=_message(result),
     )
+
+
+def _broken_if_importing(request: Request, result: Result) -> Result:
+    """A release that raises while it is imported says nothing about the bug, whatever it raises."""
+    if (
+        result.outcome is Outcome.ERROR
+        and _statement(request, result) in request.needs.import_lines
+    ):
+        return replace(result, outcome=Outcome.BROKEN, detail=f"on import, {result.detail}")
+    return result
 
 
 def _statement(request: Request, result: Result) -> int | None:

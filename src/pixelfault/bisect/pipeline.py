@@ -41,6 +41,7 @@ class _StoppedError(Exception):
 
 @dataclass(frozen=True)
 class _Ready:
+    stacks: Stacks
     stack: Stack
     environment: Environment
     runner: Runner
@@ -51,7 +52,7 @@ class _Ready:
         self.release_claim()
 
 
-class Bench:
+class Pipeline:
     def __init__(self, request: Request, progress: Progress) -> None:
         self._request = request
         self._progress = progress
@@ -88,15 +89,17 @@ class Bench:
     def in_hand(self) -> list[Step]:
         return list(self._started.values())
 
-    def start(self, step: Step, again: bool) -> None:
-        self._started[self._builders.submit(self._prepare, step, again)] = step
+    def start(self, step: Step, again: bool, stacks: Stacks | None = None) -> None:
+        future = self._builders.submit(self._prepare, stacks or self.stacks, step, again)
+        self._started[future] = step
 
     def next_ready(self) -> Step:
         """Any that is ready: the first in line may be waiting for the disk that another holds."""
         done, _ = wait(self._started, return_when=FIRST_COMPLETED)
         return next(step for future, step in self._started.items() if future in done)
 
-    def test(self, step: Step, passed: int, runs: int) -> Trial:
+    def test(self, step: Step, passed: int, runs: int) -> Trial | None:
+        """None if the release did not import, and is being built another way."""
         future = next(future for future, one in self._started.items() if one is step)
         ready = future.result()
         if isinstance(ready, Trial):
@@ -106,17 +109,22 @@ class Bench:
             self._request, step.version, ready.runner, ready.environment, passed, runs
         )
         trial.record["companions"] = self.stacks.watched(ready.stack.versions)
-        if ready.stack.heavy:
-            self._journal.note(ready.stack, trial)
         del self._started[future]
         self._cleaner.submit(ready.close)
+        if trial.outcome is Outcome.BROKEN and (
+            repaired := ready.stacks.repaired(step, ready.stack, trial.record["detail"])
+        ):
+            self.start(step, bool(passed), repaired)
+            return None
+        if ready.stack.heavy:
+            self._journal.note(ready.stack, trial)
         return trial
 
-    def _prepare(self, step: Step, again: bool) -> _Ready | Trial:
+    def _prepare(self, stacks: Stacks, step: Step, again: bool) -> _Ready | Trial:
         """Return the answer itself if there is nothing to run."""
         failures: dict[str, BuildError] = {}
         try:
-            for stack in self.stacks.candidates(step):
+            for stack in stacks.candidates(step):
                 recalled = None if again else self._journal.recall(stack)
                 if recalled and not Slot.of(stack).holds(stack):
                     self._say(f"{stack.name}: answered by the run that was interrupted")
@@ -125,7 +133,7 @@ class Bench:
                     break
                 try:
                     if stack.fingerprint not in failures:
-                        return self._open(stack)
+                        return self._open(stacks, stack)
                 except BuildError as error:
                     failures[stack.fingerprint] = error
         except BuildError as error:
@@ -133,7 +141,7 @@ class Bench:
         first = next(iter(failures.values()))
         return not_run(self._request, step.version, Outcome.BROKEN, str(first))
 
-    def _open(self, stack: Stack) -> _Ready:
+    def _open(self, stacks: Stacks, stack: Stack) -> _Ready:
         self._check_stopping()
         self._used_disk |= stack.heavy
         with contextlib.ExitStack() as undo:
@@ -145,7 +153,7 @@ class Bench:
             with contextlib.suppress(ProbeError):  # running the script will say so
                 runner.prepare(environment, job_for(self._request.case, self._request.settings))
             undo.pop_all()
-        return _Ready(stack, environment, runner, release_claim)
+        return _Ready(stacks, stack, environment, runner, release_claim)
 
     def _check_stopping(self, _: str = "") -> None:
         if self._stopping.is_set():
