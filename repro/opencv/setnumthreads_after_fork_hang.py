@@ -14,22 +14,28 @@
 # when = ["opencv-python-headless"]
 # outcome = "hang"
 # frames = ["setnumthreads_after_fork_hang.py:<module>"]
+# build = "wheel"
 # evidence = "observed"
 # ///
 """cv2.setNumThreads hangs in a forked worker once the parent has used OpenCV's thread pool.
 
 A worker_init_fn that limits threads does just this. The child waits for pool threads that the
-fork did not copy.
+fork did not copy. conda-forge's build does not hang.
 """
 
 import multiprocessing
 import sys
 import time
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 image = np.zeros((1200, 1600, 3), np.uint8)
+
+
+def running_threads() -> int:
+    return sum("(running)" in one.read_text() for one in Path("/proc/self/task").glob("*/status"))
 
 
 def worker() -> None:
@@ -39,7 +45,9 @@ def worker() -> None:
 
 cv2.setNumThreads(2)
 cv2.cvtColor(image, cv2.COLOR_BGR2HSV)
-time.sleep(1)  # idle pool threads spin before they sleep, and only sleeping ones block the child
+time.sleep(0.2)
+while running_threads() > 1:  # idle pool threads spin at first; the hang needs them asleep
+    time.sleep(0.2)
 if "--workaround" in sys.argv:
     cv2.setNumThreads(1)
 

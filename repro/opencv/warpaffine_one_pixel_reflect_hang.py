@@ -6,7 +6,7 @@
 # report = "https://github.com/opencv/opencv/pull/29867"
 # workaround = "Use BORDER_REPLICATE for an image that is one pixel high or wide."
 # home = "opencv-python-headless==5.0.0.93"
-# timeout = 3
+# timeout = 5
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=5.0,<5.1"]

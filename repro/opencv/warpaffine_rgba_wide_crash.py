@@ -14,7 +14,7 @@
 # evidence = "observed"
 #
 # [[tool.pixelfault.reported]]
-# native = ["cv::RemapVec_8u::operator()"]
+# native = ["cv::RemapVec_8u::operator"]
 # ///
 """Bilinear warpAffine segfaults on a four-channel image that is 8192 pixels wide."""
 

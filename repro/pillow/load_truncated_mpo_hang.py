@@ -7,7 +7,7 @@
 # nearest = true
 # workaround = "Leave ImageFile.LOAD_TRUNCATED_IMAGES off, and skip files that raise OSError."
 # home = "pillow==8.3.0"
-# timeout = 3
+# timeout = 5
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<9"]

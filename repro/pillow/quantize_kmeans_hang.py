@@ -6,7 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/pull/7891"
 # workaround = "Pass kmeans=0, or a positive number."
 # home = "pillow==9.0.0"
-# timeout = 3
+# timeout = 5
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<10.3"]

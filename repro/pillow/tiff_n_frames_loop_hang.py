@@ -6,7 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/5472"
 # workaround = "Step through the pages yourself, and stop when image.tag_v2.offset repeats."
 # home = "pillow==8.1.0"
-# timeout = 3
+# timeout = 5
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<8.3"]
