@@ -50,7 +50,13 @@ def test_it_runs_by_default_where_it_is_recorded_to_fail(case):
 def test_only_ffcv_cases_need_the_ffcv_stack_and_they_need_no_other():
     for case in CORPUS:
         on_ffcv = {"ffcv" in place.label for place in suite_places(case, cuda=False)}
-        assert on_ffcv == {"ffcv" in case.name}, case.name
+        assert on_ffcv <= {"ffcv" in case.name}, case.name
+
+
+def test_the_suite_builds_no_heavy_stack_but_its_own():
+    runnable = [case for case in CORPUS if not case.needs_cuda]
+    stacks = {place.stack for case in runnable for place in suite_places(case, cuda=False)}
+    assert stacks == {None, "2021", "ffcv", "latest"}
 
 
 def test_the_ways_to_name_a_case():

@@ -7,10 +7,15 @@ from pixelfault.runner.job import Job
 from pixelfault.units import MIB
 
 
-@pytest.fixture(params=[(), None], ids=["warm", "cold"])
+@pytest.fixture(params=["warm", "cold", "cold again"])
 def run(request, runner, environment, script):
+    """A probe's first cold job starts in another way than its later ones."""
+    preload = () if request.param == "warm" else None
+    if request.param == "cold again":
+        runner.run(environment, Job(script("pass")))
+
     def run(source, **options):
-        return runner.run(environment, Job(script(source), preload=request.param, **options))
+        return runner.run(environment, Job(script(source), preload=preload, **options))
 
     return run
 

@@ -31,8 +31,13 @@ def home_of(case: Case) -> Choice:
 
 
 def suite_places(case: Case, cuda: bool) -> list[Choice]:
-    """Its home, and each stack of the suite on which the record says what to expect."""
-    places = [home_of(case)]
+    """Each stack of the suite on which the record says what to expect, and the case's home.
+
+    A home that would cost gigabytes more is left to the matrix.
+    """
+    home = home_of(case)
+    elsewhere = {stack.name for stack in _stacks() if stack.suite != "always"}
+    places = [home] if case.needs_cuda or home.stack not in elsewhere else []
     if case.outcomes and (cuda or not case.needs_cuda):
         places += [
             Choice(stack=stack.name)

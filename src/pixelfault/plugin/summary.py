@@ -5,8 +5,10 @@ from collections import Counter
 
 import pytest
 
+from pixelfault.cases.case import Case
 from pixelfault.cases.corpus import load_corpus
 from pixelfault.cases.outcome import Outcome
+from pixelfault.cases.placement import home_of
 from pixelfault.files import write_text
 from pixelfault.plugin.items import RECORD_PROPERTY, Suite
 from pixelfault.runner.records import Record
@@ -54,11 +56,15 @@ class Summary:
     def _not_seen_failing(self, whole: bool) -> list[str]:
         ran = {record["case"] for record in self._records}
         failed = {one["case"] for one in self._records if Outcome(one["outcome"]).failed}
-        lines = []
-        for case in [] if self._suite.choice else load_corpus():
-            if case.name in ran - failed:
-                why = "" if case.status == "reproduced" else f" ({case.status})"
-                lines.append(case.name + why)
-            elif whole and case.heavy and case.name not in ran:
-                lines.append(f"{case.name} (heavy: run it with --heavy)")
-        return lines
+        return [
+            f"{case.name} ({self._why_unseen(case)})"
+            for case in ([] if self._suite.choice else load_corpus())
+            if case.name not in failed and (whole or case.name in ran)
+        ]
+
+    def _why_unseen(self, case: Case) -> str:
+        if case.heavy and not self._suite.heavy:
+            return "heavy: run it with --heavy"
+        if case.status != "reproduced":
+            return case.status
+        return f"recorded to fail on {home_of(case).label}"

@@ -43,6 +43,11 @@ def main(scratch: str) -> NoReturn:
     sys.exit(_run(read_job(scratch), scratch))
 
 
+def run_in_place(job: dict[str, Any], scratch: str) -> None:
+    """A cold start in an interpreter that was started ahead. It shuts down as usual."""
+    ctypes.pythonapi.Py_Exit(_run(job, scratch))
+
+
 def run_forked(job: dict[str, Any], scratch: str) -> NoReturn:
     """A warm start: behave as a new interpreter would, but skip its slow teardown."""
     _forget_parent()

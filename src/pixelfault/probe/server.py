@@ -39,7 +39,7 @@ def main(scratch_root: str, *preload: str) -> NoReturn:
             importlib.import_module(module)
         gc.freeze()  # a child's last collection then skips the libraries' objects
         control.send(READY)
-        _serve(control)
+        _serve(control, unused=not preload)
     except BaseException:
         traceback.print_exc()
     finally:
@@ -49,7 +49,7 @@ def main(scratch_root: str, *preload: str) -> NoReturn:
         os._exit(0)
 
 
-def _serve(control: socket.socket) -> None:
+def _serve(control: socket.socket, unused: bool) -> None:
     woken, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -70,11 +70,12 @@ def _serve(control: socket.socket) -> None:
                 os.dup2(stderr, 2)
                 for ours in (control.detach(), woken, waker, job, stdout, stderr):
                     os.close(ours)
-                _become_script(os.fsdecode(scratch))
+                _become_script(os.fsdecode(scratch), unused)
             except BaseException:
                 traceback.print_exc()
             finally:
                 os._exit(1)
+        unused = False
         os.close(stdout)
         os.close(stderr)
         with socket.socket(fileno=job) as reply:
@@ -116,7 +117,7 @@ def _wait(pid: int, stoppers: list[int], woken: int) -> tuple[int, int, resource
             os.read(woken, 4096)
 
 
-def _become_script(scratch: str) -> NoReturn:
+def _become_script(scratch: str, unused: bool) -> NoReturn:
     os.setpgid(0, 0)
     tree.die_with_parent()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -131,5 +132,9 @@ def _become_script(scratch: str) -> NoReturn:
     with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
         score.write("1000")
     if job["cold"]:
+        # A probe with no library and no past is a new interpreter already, hash seed and all,
+        # unless the job has variables of its own that an interpreter may read as it starts.
+        if unused and list(job["variables"]) == ["TMPDIR"]:
+            script.run_in_place(job, scratch)
         os.execv(sys.executable, [sys.executable, _ENTRY, "script", scratch])
     script.run_forked(job, scratch)

@@ -17,6 +17,7 @@ from pixelfault.terminal import Progress, say
 
 FORMAT = 1
 _MARKER = "complete.json"
+_WAITING_NOTICE_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,13 @@ class Slot:
     def locked(self, progress: Progress = say) -> Iterator[None]:
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(f"{self.folder}.lock")
-        try:
-            lock.acquire(timeout=1)
-        except filelock.Timeout:
-            progress(f"{self.folder.name}: waiting for another process that is building it")
-            lock.acquire()
+        patience = 1
+        while not lock.is_locked:
+            try:
+                lock.acquire(timeout=patience)
+            except filelock.Timeout:
+                progress(f"{self.folder.name}: waiting for another process that is building it")
+                patience = _WAITING_NOTICE_SECONDS
         try:
             yield
         finally:
