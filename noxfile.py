@@ -2,45 +2,117 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import nox
+
+ROOT = Path(__file__).parent
+sys.path.insert(0, str(ROOT))
+
+from tools.cells import Cell, load_cells  # noqa: E402
 
 nox.needs_version = ">=2025.2.9"
 nox.options.sessions = ["crashes"]
 nox.options.reuse_venv = "yes"
 
-ROOT = Path(__file__).parent
 ARTIFACTS = Path("artifacts")
 PYPROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
 MAX_WORKERS = 4  # each worker keeps its own warm copies of torch
+# Seventy cells share one environment, where nox would make one each.
+MATRIX_BIN = ROOT / ".nox" / "matrix" / "bin"
+_matrix_installed = False
 
 
 def install(session: nox.Session, extras: str, *groups: str) -> None:
-    session.install(
-        "--quiet", "-e", f".[{extras}]", *nox.project.dependency_groups(PYPROJECT, *groups)
-    )
+    tools = nox.project.dependency_groups(PYPROJECT, *groups)
+    session.install("--quiet", "-e", f".[{extras}]", *tools)
 
 
 def workers() -> str:
     return f"--numprocesses={min(MAX_WORKERS, len(os.sched_getaffinity(0)))}"
 
 
-def run_cases(session: nox.Session, artifacts: Path, *arguments: str) -> None:
-    """Run the corpus under pytest-forked and pytest-xdist, into a fresh artifacts folder."""
+def run_cases(session: nox.Session, python: str, artifacts: Path, *arguments: str) -> None:
+    """Run the corpus under pytest-forked and pytest-xdist, and write its report, pass or fail."""
     shutil.rmtree(artifacts, ignore_errors=True)
-    session.run(
-        *("pytest", "-p", "pixelfault.plugin", "-o", "testpaths=repro corpus"),
-        *("--forked", workers(), "--maxschedchunk=4", "-rN"),
-        *(f"--artifacts={artifacts}", f"--junitxml={artifacts}/junit.xml", *arguments),
-    )
+    try:
+        session.run(
+            *(python, "-m", "pytest", "-p", "pixelfault.plugin", "-o", "testpaths=repro corpus"),
+            *("--forked", workers(), "--maxschedchunk=4", "-rN", "-p", "no:hypothesispytest"),
+            *(f"--artifacts={artifacts}", f"--junitxml={artifacts}/junit.xml", *arguments),
+        )
+    finally:
+        write_report(session, python, artifacts)
+
+
+def write_report(session: nox.Session, python: str, artifacts: Path) -> None:
+    if any(path.stat().st_size for path in artifacts.rglob("results.jsonl")):
+        session.run(python, "-m", "pixelfault", "report", str(artifacts), log=False)
 
 
 @nox.session
 def crashes(session: nox.Session) -> None:
     """Run every case on real, pinned libraries. Arguments go to pytest: -- -k ffcv."""
     install(session, "suite,native")
-    run_cases(session, ARTIFACTS / "crashes", *session.posargs)
+    run_cases(session, "python", ARTIFACTS / "crashes", *session.posargs)
+
+
+@nox.session(venv_backend="none")
+@nox.parametrize("cell", [nox.param(cell, id=cell.name) for cell in load_cells()])
+def matrix(session: nox.Session, cell: Cell) -> None:
+    """Run one cell of matrix.toml. With -- --prune, remove its stack afterwards."""
+    global _matrix_installed
+    if cell.cuda and not (shutil.which("nvidia-smi") or "--cuda" in session.posargs):
+        session.skip("this machine has no GPU; -- --cuda makes that a failure")
+    python = str(MATRIX_BIN / "python")
+    if not _matrix_installed:
+        session.run_install(sys.executable, "-m", "venv", str(MATRIX_BIN.parent))
+        # No pystack: a core for each of the matrix's crashes would double its time.
+        session.run_install(python, "-m", "pip", "install", "--quiet", "-e", ".[suite]")
+        _matrix_installed = True
+    arguments = [word for word in session.posargs if word not in ("--prune", "--cuda")]
+    folder = ARTIFACTS / "matrix"
+    try:
+        run_cases(session, python, folder / cell.name, *cell.pytest_arguments, *arguments)
+    finally:
+        write_report(session, python, folder)
+        if "--prune" in session.posargs:
+            prune = ("-m", "pixelfault", "stacks", "prune", cell.stack_name)
+            session.run(python, *prune, success_codes=[0, 2])  # 2: it was never built
+
+
+@nox.session
+def catalogue(session: nox.Session) -> None:
+    """Record the matrix's latest results, and write docs/catalogue.md."""
+    install(session, "suite")
+    session.run("python", "-m", "tools.catalogue")
+
+
+@nox.session
+def canary(session: nox.Session) -> None:
+    """Run the corpus, or the named cases, on the newest releases, and say what changed."""
+    install(session, "native")
+    shutil.rmtree(ARTIFACTS / "canary", ignore_errors=True)
+    try:
+        session.run("python", "-m", "tools.canary", *session.posargs)
+    finally:
+        write_report(session, "python", ARTIFACTS / "canary")
+
+
+@nox.session
+def bisect(session: nox.Session) -> None:
+    """Find the affected releases: -- my_bug.py --package pillow."""
+    install(session, "native")
+    session.run("pixelfault", "bisect", *session.posargs)
+
+
+@nox.session
+def fuzz(session: nox.Session) -> None:
+    """Fuzz, on the latest stack unless told otherwise: -- --seconds 600."""
+    install(session, "native")
+    chosen = any(word.startswith(("--stack", "--python", "--with")) for word in session.posargs)
+    session.run("pixelfault", "fuzz", *session.posargs, *([] if chosen else ["--stack=latest"]))
 
 
 @nox.session
@@ -52,12 +124,13 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """Run ruff, strict mypy and the import rules."""
+    """Run ruff, strict mypy, the import rules and actionlint."""
     install(session, "suite,dask", "lint")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
-    session.run("lint-imports")
+    session.run("lint-imports", "--no-logo")
+    session.run("python", "-m", "tools.actionlint")
 
 
 @nox.session

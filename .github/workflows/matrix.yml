@@ -1,0 +1,99 @@
+# No pull_request trigger: code from a fork must never reach the CUDA runner.
+name: Matrix
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+    inputs:
+      cells:
+        description: Which cells, with wildcards (pillow-10.*)
+        default: "*"
+permissions:
+  contents: read
+concurrency: matrix
+jobs:
+  plan:
+    runs-on: ubuntu-latest
+    outputs:
+      cpu: ${{ steps.cells.outputs.cpu }}
+      cuda: ${{ steps.cells.outputs.cuda }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      - id: cells
+        env:
+          CELLS: ${{ inputs.cells }}
+        run: python -m tools.cells >> "$GITHUB_OUTPUT"
+      - if: vars.CUDA_RUNNER == ''
+        run: echo "**CUDA did not run:** the repository variable CUDA_RUNNER is not set." >> "$GITHUB_STEP_SUMMARY"
+
+  cpu:
+    needs: plan
+    if: needs.plan.outputs.cpu != '[]'
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        cell: ${{ fromJSON(needs.plan.outputs.cpu) }}
+    env:
+      CELL: ${{ matrix.cell }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+        with:
+          stacks: ${{ matrix.cell }}
+      - run: nox -s "matrix($CELL)"
+      - uses: ./.github/actions/results
+        if: always()
+        with:
+          name: ${{ matrix.cell }}
+          folder: artifacts/matrix/${{ matrix.cell }}
+
+  cuda:
+    needs: plan
+    if: vars.CUDA_RUNNER != '' && needs.plan.outputs.cuda != '[]'
+    runs-on: ${{ vars.CUDA_RUNNER }}
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        cell: ${{ fromJSON(needs.plan.outputs.cuda) }}
+    env:
+      CELL: ${{ matrix.cell }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+        with:
+          stacks: ${{ matrix.cell }}
+      - name: Run the cell; a missing GPU is a failure
+        run: nox -s "matrix($CELL)" -- --cuda
+      - uses: ./.github/actions/results
+        if: always()
+        with:
+          name: ${{ matrix.cell }}
+          folder: artifacts/matrix/${{ matrix.cell }}
+
+  canary:
+    if: inputs.cells == '' || inputs.cells == '*'
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+        with:
+          stacks: canary
+      - run: nox -s canary
+      - uses: ./.github/actions/results
+        if: always()
+        with:
+          name: canary
+          folder: artifacts/canary

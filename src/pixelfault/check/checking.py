@@ -1,0 +1,76 @@
+"""Check an environment: plan, run the cases side by side, and rank what is live."""
+
+import itertools
+import os
+import queue
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+from pixelfault.cases.case import Case
+from pixelfault.cases.corpus import load_corpus
+from pixelfault.cases.outcome import Outcome
+from pixelfault.check.plan import plan
+from pixelfault.check.trial import Trials
+from pixelfault.runner.judge import Settings, job_for
+from pixelfault.runner.records import Record
+from pixelfault.runner.runner import Runner
+from pixelfault.stacks.environment import Environment
+from pixelfault.terminal import say
+
+_MAX_LANES = 6
+
+
+def check(
+    environment: Environment, ignored: Collection[str], everything: bool, artifacts: Path
+) -> list[Record]:
+    """One record per case that concerns the environment: live bugs first, and worst first."""
+    chosen = plan(load_corpus(), environment, ignored, everything)
+    trials = Trials(environment, artifacts)
+    records = [trials.leave_out(case, why) for case, why in chosen.left_out]
+    records += _run_all(trials, chosen.to_run)
+    severity = list(Outcome).index
+    return sorted(records, key=lambda one: (not one["live"], severity(one["outcome"]), one["case"]))
+
+
+def _run_all(trials: Trials, cases: list[Case]) -> list[Record]:
+    batches: queue.SimpleQueue[list[Case] | None] = queue.SimpleQueue()
+    # More lanes than cores, since most hangs just wait for their deadline.
+    runners = [Runner() for _ in range(min(_MAX_LANES, len(os.sched_getaffinity(0)) + 2))]
+    for batch in [*_batches(cases), *[None] * len(runners)]:
+        batches.put(batch)
+    counter = itertools.count(1)
+    stopping = False
+
+    def lane(runner: Runner) -> list[Record]:
+        records = []
+        with runner:
+            for case in itertools.chain.from_iterable(iter(batches.get, None)):
+                if stopping:
+                    break
+                records.append(trials.run(runner, case))
+                if not stopping:
+                    say(f"[{next(counter)}/{len(cases)}] {case.name}: {records[-1]['outcome']}")
+        return records
+
+    with ThreadPoolExecutor(len(runners)) as pool:
+        try:
+            lanes = [pool.submit(lane, runner) for runner in runners]
+            return [record for done in as_completed(lanes) for record in done.result()]
+        finally:
+            stopping = True
+            for runner in runners:
+                runner.interrupt()
+
+
+def _batches(cases: list[Case]) -> list[list[Case]]:
+    """Cases that share a probe stay together, so that torch is imported once for them."""
+    batches: dict[object, list[Case]] = {}
+    for case in cases:
+        preload = job_for(case, Settings()).preload
+        batches.setdefault(case.name if preload is None else preload, []).append(case)
+
+    def waiting(batch: list[Case]) -> float:
+        return sum(case.timeout for case in batch if Outcome.HANG in case.outcomes)
+
+    return sorted(batches.values(), key=waiting, reverse=True)

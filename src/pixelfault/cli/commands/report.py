@@ -1,0 +1,52 @@
+"""`pixelfault report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pixelfault.cli import options
+from pixelfault.cli.output import print_json, print_text
+from pixelfault.errors import SetupError
+
+
+def register(app: typer.Typer) -> None:
+    app.command("report")(report)
+
+
+def report(
+    sources: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[ARTIFACTS ...]", help="Folders or files. Default: artifacts."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", file_okay=False, help="Default: the first folder given."),
+    ] = None,
+    stack: options.StackOption = None,
+    python: options.PythonOption = None,
+    requirements: options.WithOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Write report.html and report.md from artifacts. The environment is for thumbnails."""
+    from pixelfault.files import write_text
+    from pixelfault.report.loading import load
+    from pixelfault.report.markdown import render_markdown
+    from pixelfault.report.page import render_page
+    from pixelfault.report.thumbnails import thumbnails
+    from pixelfault.stacks.choice import Choice
+
+    sources = sources or [options.DEFAULT_ARTIFACTS]
+    results = load(sources)
+    pictures = thumbnails(results.scans, Choice(stack, python, tuple(requirements or ())))
+    folder = output or (sources[0] if sources[0].is_dir() else sources[0].parent)
+    html, markdown = folder / "report.html", folder / "report.md"
+    try:
+        write_text(html, render_page(results, pictures))
+        write_text(markdown, render_markdown(results))
+    except OSError as error:
+        raise SetupError(f"Cannot write in {folder}: {error.strerror}. Give --output.") from None
+    if as_json:
+        print_json({"html": str(html), "markdown": str(markdown)})
+    else:
+        print_text(f"Report: {html}")

@@ -1,0 +1,90 @@
+"""Render the step summary: counts and surprises, within GitHub's limit of 1 MiB."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from pixelfault.cases.outcome import Outcome
+from pixelfault.report.grid import grids, is_surprise
+from pixelfault.report.loading import Results
+from pixelfault.runner.wording import outcome_text, verdict_text, versions_text
+from pixelfault.terminal import printable
+
+_MAX_ROWS = 100
+_MAX_CELL = 160
+
+
+def render_markdown(results: Results) -> str:
+    parts = ["## Pixelfault"]
+    if results.runs:
+        surprises = list(filter(is_surprise, results.runs))
+        parts.append(f"{len(results.runs)} runs, **{len(surprises)} not as expected**.")
+        parts += _table(
+            "Not as expected",
+            ("Case", "Versions", "Outcome", "Verdict"),
+            [
+                (one["case"], versions_text(one), outcome_text(one), verdict_text(one))
+                for one in surprises
+            ],
+        )
+        parts += _table("Runs", ("Library", "Releases", *Outcome), _counts(results))
+        skipped = Counter(one["detail"] for one in results.runs if one["outcome"] == "skip")
+        parts += _table("Skipped", ("Why", "Runs"), skipped.most_common())
+    parts += _table(
+        "Bisections",
+        ("Script", "Package", "From", "To", "Outcome", "Tested", "Inferred"),
+        [
+            (
+                one["script"],
+                one["package"],
+                *map(span.get, ("first", "last", "label", "tested", "inferred")),
+            )
+            for one in results.bisections
+            for span in one["ranges"]
+        ],
+    )
+    parts += _table(
+        "Fuzz findings",
+        ("Target", "Outcome", "Known as"),
+        [(one["target"], outcome_text(one), one["known"] or "new") for one in results.findings],
+    )
+    parts += _table(
+        "Scans",
+        ("Dataset", "Outcome", "Cause", "Files"),
+        [
+            (scan["root"], cause["outcome"], cause["cause"], cause["count"])
+            for scan in results.scans
+            for cause in scan["causes"]
+        ],
+    )
+    return "\n\n".join(parts) + "\n"
+
+
+def _counts(results: Results) -> list[Sequence[object]]:
+    rows: list[Sequence[object]] = []
+    for grid in grids(results.runs):
+        counts = Counter(one["outcome"] for row in grid.rows for cell in row.cells for one in cell)
+        rows.append((grid.library, len(grid.releases), *(counts[outcome] for outcome in Outcome)))
+    return rows
+
+
+def _table(title: str, heading: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
+    if not rows:
+        return []
+    lines = [_line(heading), "|---" * len(heading) + "|"]
+    lines += [_line(map(_literal, row)) for row in rows[:_MAX_ROWS]]
+    more = [f"And {len(rows) - _MAX_ROWS} more in report.html."] * (len(rows) > _MAX_ROWS)
+    return [f"### {title}", "\n".join(lines), *more]
+
+
+def _line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _literal(value: object) -> str:
+    """A code span, in which neither markup, links nor mentions take effect."""
+    if isinstance(value, int) or value == "":
+        return str(value)
+    text = printable(str(value))[:_MAX_CELL].replace("|", "\\|")
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}"

@@ -1,0 +1,1 @@
+"""Upkeep of this repository. Not part of the wheel."""
