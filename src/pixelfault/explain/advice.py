@@ -80,7 +80,7 @@ def _after_crash(failure: Failure, heap_damage: str | None) -> Iterator[str]:
             "`pixelfault list opencv/*crash` names its known crashes by function."
         )
     if not failure.native:
-        yield _GET_BACKTRACE
+        yield _GET_BACKTRACE + " Set num_workers=0 for that." * failure.in_worker
     yield _SCAN
     yield _REPORT
 

@@ -44,7 +44,8 @@ class BacktraceReader:
             if depth <= self._depth:
                 yield from self.finish()
             self._depth = depth
-            self._add(line, frame[2], frame[3])
+            if self._lines or depth == 0:  # without its top, a stack does not show the fault
+                self._add(line, frame[2], frame[3])
         elif thread := _GDB_THREAD.search(text):
             yield from self.finish()
             self._in_failing_thread = thread[1] == self._culprit
@@ -87,7 +88,7 @@ class BacktraceReader:
             return
         if not binary and (named := _BINARY.search(symbol)):
             binary = named[1]
-        name = _function_name(symbol)
+        name = function_name(symbol)
         system = _SYSTEM_BINARY.match(binary or "") or _SYSTEM_FUNCTION.match(name)
         if name == "??" or "lldb_unnamed" in name:
             name, system = f"?? in {binary or 'unknown code'}", _SYSTEM_BINARY.match(binary or "")
@@ -95,7 +96,7 @@ class BacktraceReader:
             self._names.append(name)
 
 
-def _function_name(symbol: str) -> str:
+def function_name(symbol: str) -> str:
     """Without a return type, template arguments, parameters, or the offset and source line."""
     start = re.split(r"[(<]| \+ \d| at | \[", symbol.replace("(anonymous namespace)::", ""))[0]
     return (start.split() or ["??"])[-1]

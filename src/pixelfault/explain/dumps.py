@@ -10,7 +10,7 @@ from pixelfault.dumps.frames import Origin
 from pixelfault.explain.failure import MAX_FRAMES, Failure, Line, Place
 
 _FATAL = re.compile(r"Fatal Python error: (.*)|Windows fatal exception: (access violation)")
-_ASKED_FOR = re.compile(r"Timeout \([\d:.]+\)!|==== pid \d+, still running")
+_ASKED_FOR = re.compile(r"Timeout \([\d:.]+\)!|==== pid (\d+), still running")
 _NEXT_PROCESS = re.compile(r"==== (?:\w+, )?pid \d+")
 _THREAD = re.compile(r"(Current thread|Thread|Stack) (?:0x\w+ .{0,80})?\(most recent call first\)")
 _FRAME = re.compile(r'File "([^"]*)", line (-?\d+|\?\?\?) in ([\w<>]+)')
@@ -26,6 +26,7 @@ class _Dump:
     signal: str | None = None
     message: str = ""
     asked_for: bool = False
+    pid: str | None = None
     current: list[Place] | None = None
     headless: list[Place] = field(default_factory=list)
     """Frames before any thread's heading."""
@@ -47,7 +48,7 @@ class _Dump:
         main = headless if self.latest is None else self.latest
         if not main:
             return None
-        return Failure(Outcome.HANG, self.first, self.last, tuple(main), dumped=True)
+        return Failure(Outcome.HANG, self.first, self.last, tuple(main), dumped=True, pid=self.pid)
 
 
 class DumpReader:
@@ -78,9 +79,10 @@ class DumpReader:
             dump = self._continued(line)
             dump.signal = _signal_of(fatal)
             dump.message = fatal[1] if fatal[1] and fatal[1] not in SIGNALS else ""
-        elif _ASKED_FOR.search(line.text):
+        elif asked := _ASKED_FOR.search(line.text):
             yield from self.finish()
-            self._continued(line).asked_for = True
+            dump = self._continued(line)
+            dump.asked_for, dump.pid = True, asked[1]
         else:
             self._strays += 1
             if self._strays > _PATIENCE or _NEXT_PROCESS.search(line.text):

@@ -1,6 +1,7 @@
 """One failure, as a log tells of it."""
 
 import functools
+import itertools
 import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from pixelfault.stacks.libraries import TOP_LEVEL_MODULES
 
 MAX_FRAMES = 200
 _LIBRARY_FILE = re.compile(rf"(?:.*/)?((?:{'|'.join(TOP_LEVEL_MODULES)})/.+)")
+_WORKER_START = "multiprocessing/process.py:_bootstrap"
 # What a parent says when the failure was its child's.
 _ECHO = re.compile(r"Caught \w+ in |DataLoader worker \(pid")
 _ECHO_TYPES = {"ChildFailedError", "ProcessRaisedException", "CalledProcessError", "Empty"}
@@ -62,10 +64,13 @@ class Failure:
     """A stack without the line that says why it was printed: it may be of a living process."""
     dumped: bool = False
     """faulthandler was on."""
+    pid: str | None = field(default=None, compare=False)
 
     @functools.cached_property
     def frames(self) -> tuple[Frame, ...]:
-        return tuple(frame for place in self.places for frame in place.frames)
+        frames = (frame for place in self.places for frame in place.frames)
+        # A forked worker's stack goes on into the frames that its parent had at the time.
+        return tuple(itertools.takewhile(lambda frame: str(frame) != _WORKER_START, frames))
 
     @property
     def located(self) -> bool:

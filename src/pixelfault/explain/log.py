@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from pixelfault.cases.outcome import Outcome
@@ -13,11 +13,13 @@ from pixelfault.explain.dumps import DumpReader
 from pixelfault.explain.failure import Failure, Line
 from pixelfault.explain.notices import death_in
 from pixelfault.explain.tracebacks import TracebackReader
+from pixelfault.terminal import say
 from pixelfault.units import MIB, format_size
 
 MAX_BYTES = 128 * MIB
 KEPT_AT_EACH_END = 500
 """Of the distinct failures of one kind."""
+_SLOW_BYTES = 16 * MIB
 _LINE_END = 600
 _DECORATION = re.compile(r"(?:\x1b|\^\[|␛|#033)\[[0-9;?]{0,30}[A-Za-z]|[\x00\ufffd]+")
 _LINES = re.compile(r"[^\r\n]+|\n")
@@ -27,12 +29,15 @@ _LOST_BREAK = re.compile(
     r'\\n(?=[ "]|[\w.]{1,60}: |\\n)'
     r'| (?=File "|\w{1,40}Error: |Original Traceback|Thread 0x|Current thread)'
 )
-# One of these is in every line that can start a failure. Other lines cost only this search.
-_CLUE = re.compile(
-    r'File "|\.py[: \]]|Error|error|Exception|exception|Interrupt|most recent call|Timeout \(|==== '
-    r"|#\d|[Ss]ignal|SIG|[Ss]egmentation|Aborted|Killed|Illegal|core dumped|\(\): "
-    r"|corrupt|exit ?code"
+# One of these is in every line that can start a failure. Other lines cost only the search for them.
+_CLUES = (
+    *('File "', ".py:", ".py ", ".py]", "most recent call", "Timeout (", "==== "),
+    *("#0 ", "#0:", "thread #", "(LWP "),
+    *("Error", "error", "xception", "Interrupt", "ignal", "SIG", "egmentation", "Aborted"),
+    *("Killed", "llegal", "(): ", "corrupt", "exit code", "exitcode"),
 )
+_CLUE = re.compile("|".join(map(re.escape, _CLUES)))
+_BLOCK = re.compile(r"(?s:.{1,8192})[^\r\n]*")
 # torchrun, mpirun, srun --label and Ray mark each line, and the lines of ranks get interleaved.
 _RANK = re.compile(
     r"(?<![\w)])\[(?:rank|default)? ?\d+(?:,\d+)?\](?:<std\w{3}>)?(?::|(?= ))"
@@ -40,6 +45,7 @@ _RANK = re.compile(
     re.IGNORECASE,
 )
 _RANK_WITHIN = 120
+_MAX_RANKS = 1024
 
 
 class Reader(Protocol):
@@ -66,6 +72,8 @@ def read_log(name: str) -> str:
             f"{shown} is larger than {format_size(MAX_BYTES)}, the limit for a log. Give its end: "
             "`tail -c 100M LOG | pixelfault explain -`."
         )
+    if len(data) > _SLOW_BYTES:
+        say(f"Reading {format_size(len(data))} of log")
     return data.decode("utf-8-sig", errors="replace")
 
 
@@ -86,25 +94,32 @@ def failures_in(text: str) -> list[Failure]:
     return sorted(kept, key=lambda failure: failure.first.offset)
 
 
-def _lines(text: str) -> Iterator[tuple[int, int, str]]:
-    """Number, offset and content. A stack that has lost its line breaks gets them back."""
+def _lines(text: str, needed: Callable[[], bool]) -> Iterator[tuple[int, int, str]]:
+    """Number, offset and content. Unless they are `needed`, blocks with no clue are skipped."""
     number = 1
-    for found in _LINES.finditer(text):
-        content = found[0]
-        if content == "\n":
-            number += 1
-        elif "File " in content and _RUN_TOGETHER.search(content):
+    for block in _BLOCK.finditer(text):
+        if not needed() and not any(map(block[0].__contains__, _CLUES)):
+            number += block[0].count("\n")
+            continue
+        for found in _LINES.finditer(text, *block.span()):
+            if found[0] == "\n":
+                number += 1
+                continue
             offset = found.start()
-            for piece in _LOST_BREAK.split(content):
-                yield number, offset, piece.replace('\\"', '"')
-                offset += len(piece)
-        else:
-            yield number, found.start(), content
+            for content in _with_lost_breaks(found[0]):
+                yield number, offset, content
+                offset += len(content)
+
+
+def _with_lost_breaks(content: str) -> list[str]:
+    if "File " not in content or not _RUN_TOGETHER.search(content):
+        return [content]
+    return _LOST_BREAK.split(content.replace('\\"', '"'))
 
 
 def _read(text: str) -> Iterator[Failure]:
     ranks: dict[str, tuple[Reader, ...]] = {}
-    for number, offset, content in _lines(text):
+    for number, offset, content in _lines(text, lambda: bool(ranks)):
         if len(content) > 2 * _LINE_END:
             # A C++ frame's name is at the start, and a dump may follow a progress bar.
             content = f"{content[:_LINE_END]} {content[-_LINE_END:]}"
@@ -123,6 +138,9 @@ def _read(text: str) -> Iterator[Failure]:
             yield death
         if any(reader.reading for reader in readers):
             ranks[rank] = readers
+        if len(ranks) > _MAX_RANKS:
+            for reader in ranks.pop(next(iter(ranks))):  # the one that has been silent longest
+                yield from reader.finish()
     for readers in ranks.values():
         for reader in readers:
             yield from reader.finish()

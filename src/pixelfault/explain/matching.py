@@ -15,6 +15,7 @@ from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.frames import Origin
 from pixelfault.dumps.signature import Evidence, Signature
 from pixelfault.explain import lore
+from pixelfault.explain.backtraces import function_name
 from pixelfault.explain.failure import Failure
 from pixelfault.explain.notices import HEAP_DAMAGE
 
@@ -73,7 +74,8 @@ def marks_of(case: Case) -> list[Mark]:
             marks.append(Mark(entry.signature, Outcome.ERROR, in_script=True))
         elif entry.outcome:
             marks.append(Mark(entry.signature, entry.outcome, entry.heap, not entry.signature))
-    for signature in case.reported:
+    for quoted in case.reported:
+        signature = replace(quoted, native=tuple(map(function_name, quoted.native)))
         kind = Outcome.ERROR if signature.exception else None
         if not kind and (signature.native or not signature.message):
             kind = Outcome.HANG if case.outcomes == [Outcome.HANG] else Outcome.CRASH

@@ -57,7 +57,11 @@ def describe(explanation: Explanation, with_lines: bool = True) -> str:
         blocks += [_failure_block(one, with_lines) for one in _shown_failures(explanation)]
         blocks.append("No match." if main else "No match: no crash, dump or traceback was found.")
         blocks.append(_list("Next", next_steps(explanation)))
-    elif main and all(_differs(match.failure, main) for match in explanation.matches):
+    elif (
+        main
+        and main.kind is not Outcome.HANG
+        and all(_differs(match.failure, main) for match in explanation.matches)
+    ):
         blocks.append(
             f"No match for what seems to have ended the run:\n{_failure_block(main, with_lines)}"
         )
@@ -73,8 +77,13 @@ def _shown_failures(explanation: Explanation) -> list[Failure]:
     """For a hang every process counts, since the one that waits is seldom the one that is stuck."""
     main = explanation.failure
     if main and main.dumped and (main.kind is Outcome.HANG or main.unsure):
-        return [one for one in explanation.failures if one.dumped][:_SHOWN_FAILURES]
+        dumped = [one for one in explanation.failures if one.dumped]
+        return sorted(dumped, key=_is_idle)[:_SHOWN_FAILURES]
     return [main] if main else []
+
+
+def _is_idle(failure: Failure) -> bool:
+    return not failure.frames or failure.frames[0].origin is Origin.STANDARD
 
 
 def _failure_block(failure: Failure, with_lines: bool) -> str:
@@ -100,7 +109,8 @@ def _what(failure: Failure) -> str:
     if failure.kind is Outcome.CRASH:
         return f"Crash ({failure.signal})" if failure.signal else "Stack of a crash or a hang"
     if failure.kind is Outcome.HANG:
-        return "Interrupted" if failure.exception else "Stack of a running process"
+        process = f"process {failure.pid}" if failure.pid else "a running process"
+        return "Interrupted" if failure.exception else f"Stack of {process}"
     return failure.exception or ("Traceback" if failure.located else "Message")
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import sys
 
 TYPE_CHECKING = False  # importing typing would slow the start of every watched process
@@ -20,6 +19,8 @@ class _Finder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name != self.name or self.searching:
             return None
+        import importlib.util  # only now: it would slow the start of every watched process
+
         self.searching = True
         try:
             spec = importlib.util.find_spec(name)
