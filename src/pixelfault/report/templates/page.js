@@ -34,7 +34,7 @@ function filter() {
 
 document.addEventListener("click", ({ target }) => target.matches(".row button") && openCell(target));
 if (byId("filters")) {
-  byId("filters").addEventListener("input", filter);
+  for (const event of ["input", "change"]) byId("filters").addEventListener(event, filter);
   byId("filters").addEventListener("submit", (event) => event.preventDefault());
   filter();
 }

@@ -1,0 +1,38 @@
+"""The run of `nox -s crashes`, warm against cold. Arguments go to pytest: -- suite -k 2021."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ARTIFACTS = Path("artifacts/bench")
+PYTEST = [sys.executable, "-m", "pytest", "-p", "pixelfault.plugin", "--forked", "-n2", "-q"]
+
+
+def run(start: str) -> tuple[float, dict[tuple[str, str], str]]:
+    folder = ARTIFACTS / start
+    options = ["--maxschedchunk=4", f"--artifacts={folder}", *["--cold"] * (start == "cold")]
+    started = time.perf_counter()
+    subprocess.run([*PYTEST, "repro", "corpus", *options, *sys.argv[1:]], stdout=sys.stderr)
+    seconds = time.perf_counter() - started
+    records = list(map(json.loads, (folder / "results.jsonl").read_text().splitlines()))
+    new = sum(record["start"] == "cold" and record["outcome"] != "skip" for record in records)
+    print(f"{start}: {len(records)} runs in {seconds:.0f} s, {new} of them in a new interpreter")
+    return seconds, {(one["case"], one["environment"]): one["outcome"] for one in records}
+
+
+def main() -> int:
+    subprocess.run(
+        [sys.executable, "-m", "pixelfault", "stacks", "build"], check=True, stdout=sys.stderr
+    )
+    (warm_seconds, warm), (cold_seconds, cold) = run("warm"), run("cold")
+    differing = [key for key in warm.keys() | cold.keys() if warm.get(key) != cold.get(key)]
+    print(f"ratio {warm_seconds / cold_seconds:.2f}; {len(differing)} outcomes differ")
+    for key in sorted(differing):
+        print(f"  {key[0]} on {key[1]}: warm {warm.get(key)}, cold {cold.get(key)}")
+    return int(bool(differing) or not warm)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,122 @@
+"""`check` against the tests' own Pillow, and on cases written here."""
+
+import sys
+import venv
+
+import pytest
+from support import SEGFAULT, assert_refused, case_source, json_lines
+
+from pixelfault.cases.corpus import load_corpus
+from pixelfault.cases.header import load_case
+from pixelfault.cases.observed import Observed
+from pixelfault.cases.outcome import Outcome
+from pixelfault.check.ignoring import ignored_cases
+from pixelfault.check.plan import plan
+from pixelfault.check.trial import Trials
+from pixelfault.errors import SetupError
+from pixelfault.stacks.environment import user_environment
+
+CRASHES = 'outcome = "crash"\nframes = ["ctypes/__init__.py:string_at"]'
+AVOIDABLE = f"import sys\nif '--workaround' not in sys.argv: {SEGFAULT}"
+# Every Pillow release has this one: a file that is mapped into memory shrinks.
+ALWAYS_LIVE = "pillow/mmap_file_rewritten_crash"
+
+
+def test_live_bugs_come_first_and_can_be_ignored(cli, script):
+    process = cli("check", "--python", sys.executable, "--json")
+    records = json_lines(process)
+    live = [record for record in records if record["live"]]
+    assert (process.returncode, records[: len(live)]) == (1, live)
+    severity = [list(Outcome).index(record["outcome"]) for record in live]
+    assert severity == sorted(severity)
+    (known,) = [record for record in live if record["case"] == ALWAYS_LIVE]
+    assert (known["signal"], known["expected"], known["workaround_proven"]) == (
+        "SIGBUS",
+        "crash",
+        True,
+    )
+
+    first, *rest = [record["case"] for record in live]
+    script(f"[tool.pixelfault]\nignore = {rest}", name="pyproject.toml")
+    gated = cli("check", "--ignore", first)
+    assert gated.returncode == 0
+    assert "0 live" in gated.stdout
+    assert "  ignored\n" in gated.stdout
+
+
+def bare_environment(folder, *packages):
+    venv.create(folder, symlinks=True)
+    site = next(folder.glob("lib/*/site-packages"))
+    for name, version in packages:
+        info = site / f"{name.replace('-', '_')}-{version}.dist-info"
+        info.mkdir()
+        (info / "METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
+    return folder
+
+
+def test_an_environment_with_no_library_is_refused(cli, tmp_path):
+    assert_refused(cli("check", "--python", bare_environment(tmp_path / "env")), "has none of")
+
+
+def test_a_library_that_does_not_import_is_no_clean_result(cli, tmp_path):
+    folder = bare_environment(tmp_path / "env", ("Pillow", "9.0.0"))
+    others = [case.name for case in load_corpus("pillow/") if case.name != ALWAYS_LIVE]
+    process = cli("check", "--python", folder, *(f"--ignore={name}" for name in others))
+    assert_refused(process, "No module named 'PIL'", "no clean result")
+
+
+@pytest.mark.parametrize("wheel", ["opencv-python", "opencv_contrib_python_headless"])
+def test_every_opencv_wheel_counts_and_missing_companions_are_named(tmp_path, wheel):
+    folder = bare_environment(tmp_path / "env", (wheel, "4.11.0.86"), ("numpy", "2.0.0+local"))
+    chosen = plan(load_corpus("opencv/"), user_environment(str(folder)), (), everything=False)
+    assert len(chosen.to_run) > 5
+    reasons = {case.name: why for case, why in chosen.left_out}
+    assert "torch" in reasons["opencv/imread_none_in_worker_error"]
+
+
+@pytest.mark.parametrize(
+    ("body", "expect", "live", "proven"),
+    [
+        (AVOIDABLE, CRASHES, True, True),
+        (AVOIDABLE, f'when = ["pillow<1"]\n{CRASHES}', True, True),
+        (SEGFAULT, CRASHES, True, False),
+        ("pass", CRASHES, False, None),
+        ("1 / 0", CRASHES, None, None),
+        (AVOIDABLE, 'outcome = "crash"\nheap = true', True, True),
+        (SEGFAULT, 'outcome = "crash"\nheap = true', None, False),
+    ],
+)
+def test_only_the_bugs_own_failure_is_live(
+    runner, environment, script, tmp_path, body, expect, live, proven
+):
+    case = load_case(script(case_source(body, expect, 'workaround = "Do not."')))
+    record = Trials(environment, tmp_path).run(runner, case)
+    assert (record["live"], record["workaround_proven"]) == (live, proven)
+    assert bool(record["unchecked"]) == (live is None)
+
+
+@pytest.mark.parametrize(
+    ("installed", "nearest"),
+    [("2.0", "4.0"), ("2.0+cu118", "4.0"), ("10.0", "4.0"), ("0.5", "1.0")],
+)
+def test_the_nearest_release_is_one_that_was_seen_to_pass(script, installed, nearest):
+    case = load_case(script(case_source("")))
+    seen = {"1.0": "ok", "2.0": "crash", "3.0": "skip", "4.0": "ok", "10.0": "crash"}
+    observed = Observed(
+        {version: {"pillow": version} for version in seen},
+        {case.name: {version: Outcome(outcome) for version, outcome in seen.items()}},
+    )
+    assert observed.nearest_release_without(case, installed) == nearest
+
+
+def test_pyproject_as_people_save_it_is_found_from_below(tmp_path):
+    text = f'[project]\r\n\r\n[tool.pixelfault]\r\nignore = [" {ALWAYS_LIVE.upper()}"]\r\n'
+    (tmp_path / "pyproject.toml").write_bytes(text.encode("utf-8-sig"))
+    assert ignored_cases([], tmp_path / "src") == {ALWAYS_LIVE}
+
+
+@pytest.mark.parametrize("line", ['ignore = ["pillow/nope"]', "ignores = []", 'ignore = "a"'])
+def test_a_mistyped_ignore_names_its_file(script, tmp_path, line):
+    script(f"[tool.pixelfault]\n{line}", name="pyproject.toml")
+    with pytest.raises(SetupError, match=r"pyproject\.toml"):
+        ignored_cases([], tmp_path)
