@@ -48,3 +48,8 @@ def test_a_fork_of_the_driver_uses_the_same_probe(runner, environment, script, t
             os._exit(0)
     os.waitpid(pid, 0)
     assert (tmp_path / "theirs").read_text() == ours == runner.run(environment, job).stdout
+
+
+def test_an_interrupted_job_is_no_crash(runner, environment, script):
+    job = Job(script("import time; time.sleep(600)"), made_progress=runner.interrupt)
+    assert runner.run(environment, job).outcome == "skip"

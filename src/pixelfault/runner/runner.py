@@ -30,9 +30,11 @@ class Runner:
     def run(self, environment: Environment, job: Job) -> Result:
         try:
             probe, job = self.prepare(environment, job)
+            result = probe.run(job)
         except ProbeError as error:
-            return Result(Outcome.BROKEN, f"{environment.python} cannot run the probe: {error}")
-        return probe.run(job)
+            result = Result(Outcome.BROKEN, f"{environment.python} cannot run the probe: {error}")
+        # The kill that ended an interrupted job is ours, and no crash of the script's.
+        return Result(Outcome.SKIP, "interrupted") if self._interrupted else result
 
     def prepare(self, environment: Environment, job: Job) -> tuple[Probe, Job]:
         """Start the job's probe. If preloading fails, the job starts cold and meets that itself."""
@@ -66,7 +68,7 @@ class Runner:
             raise
 
     def interrupt(self) -> None:
-        """From another thread: end the running job, and refuse any more. Ignore their results."""
+        """From another thread: end the running job, and refuse any more. They all give `skip`."""
         self._interrupted = True
         for probe in list(self._probes.values()):
             probe.interrupt()
