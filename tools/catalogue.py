@@ -6,7 +6,8 @@ from collections import Counter
 from pathlib import Path
 
 from pixelfault.cases.case import Case
-from pixelfault.cases.corpus import case_paths, load_corpus
+from pixelfault.cases.corpus import load_corpus
+from pixelfault.cases.names import case_paths
 from pixelfault.cases.observed import Observed
 from pixelfault.cases.outcome import Outcome
 from pixelfault.files import write_text

@@ -8,6 +8,8 @@ Progress = Callable[[str], None]
 
 def printable(text: str) -> str:
     """Spell out control characters, so that a name or a log cannot drive the terminal."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 

@@ -117,3 +117,12 @@ def test_list_imports_nothing_heavy(cli):
     imported = cli("list", PYTHONPROFILEIMPORTTIME="1").stderr
     for module in ("rattler", "psutil", "hypothesis", "jinja2", "pypi_simple", "filelock", "PIL"):
         assert f" {module}\n" not in imported
+
+
+def test_list_is_the_same_with_a_stale_damaged_or_unwritable_cache(cli, script, tmp_path):
+    fresh = cli("list", "--json", PIXELFAULT_CACHE="/dev/null/cache").stdout
+    assert fresh
+    for content in ('[[], [{"case": "gone"}]]', "[["):
+        script(content, name="listing.json")
+        for _ in ("rewritten", "read back"):
+            assert cli("list", "--json", PIXELFAULT_CACHE=str(tmp_path)).stdout == fresh

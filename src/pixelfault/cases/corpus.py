@@ -1,28 +1,20 @@
 """The shipped cases, and finding a case from what the user typed."""
 
-import fnmatch
 from collections.abc import Sequence
 from pathlib import Path
 
 from pixelfault.cases.case import Case
 from pixelfault.cases.header import load_case
+from pixelfault.cases.names import case_paths, holds
 from pixelfault.errors import SetupError
-from pixelfault.paths import data_dir
 from pixelfault.tables import suggestion
 
 
-def case_paths() -> dict[str, Path]:
-    """By name: `repro/pillow/x.py` is `pillow/x`, and `corpus/findings/y.py` is `findings/y`."""
-    paths = [*data_dir("repro").glob("*/*.py"), *data_dir("corpus").glob("findings/*.py")]
-    return dict(sorted((f"{path.parent.name}/{path.stem}", path) for path in paths))
-
-
 def load_corpus(pattern: str = "") -> list[Case]:
-    """The cases whose name holds `pattern`, which may have wildcards, in any letter case."""
     return [
         load_case(path, name, in_corpus=True)
         for name, path in case_paths().items()
-        if fnmatch.fnmatchcase(name, f"*{pattern.lower()}*")
+        if holds(name, pattern)
     ]
 
 

@@ -4,6 +4,8 @@ Each module of `commands` has a `register(app)`, and imports its feature only wh
 which keeps start-up as quick as importing typer.
 """
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import signal
@@ -30,6 +32,9 @@ def make_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Collecting them is a seventh of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Unwind as on Ctrl-C, so that drafts and processes are cleared away.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is signal.SIG_DFL:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pixelfault.cases.corpus import case_paths
+from pixelfault.cases.names import case_paths
 from pixelfault.cases.placement import weight
 from pixelfault.errors import SetupError
 from pixelfault.plugin.items import SUITE, CaseFile, CaseItem, Suite

@@ -4,11 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pixelfault.errors import SetupError
-from pixelfault.stacks.adhoc import resolve
-from pixelfault.stacks.build import build
 from pixelfault.stacks.environment import Environment, user_environment
 from pixelfault.stacks.libraries import parse_requirement
-from pixelfault.stacks.named import load_stack
 from pixelfault.terminal import Progress, say
 
 
@@ -44,8 +41,13 @@ class Choice:
 
     def open(self, companions: Sequence[str] = (), progress: Progress = say) -> Environment:
         """Build it if need be. `companions` are added to `--with`, and to nothing else."""
+        if not self.stack and not self.requirements:
+            return user_environment(self.python)
+        # Only now: the building tools take longer to import than a rescan takes.
+        from pixelfault.stacks.adhoc import resolve
+        from pixelfault.stacks.build import build
+        from pixelfault.stacks.named import load_stack
+
         if self.stack:
             return build(load_stack(self.stack), progress)
-        if self.requirements:
-            return build(resolve(self.requirements, companions, progress), progress)
-        return user_environment(self.python)
+        return build(resolve(self.requirements, companions, progress), progress)

@@ -1,5 +1,6 @@
 """The libraries under test: their names, their versions and what importing them loads."""
 
+import functools
 from collections.abc import Iterable, Mapping
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -44,6 +45,7 @@ def modules_to_preload(packages: Iterable[str]) -> tuple[str, ...]:
     return tuple(module for name, (module, _) in _MODULES.items() if name in wanted - implied)
 
 
+@functools.cache
 def parse_requirement(text: str) -> Requirement:
     try:
         return Requirement(text)

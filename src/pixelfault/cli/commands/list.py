@@ -20,32 +20,24 @@ def list_cases(
     as_json: JsonOption = False,
 ) -> None:
     """List the known cases."""
-    from pixelfault.cases.corpus import load_corpus
+    from pixelfault.cases.listing import listing
 
-    cases = load_corpus(pattern)
+    cases = listing(pattern)
     if not cases:
         raise SetupError(f"No case's name holds {pattern!r}. `pixelfault list` shows them all.")
     if as_json:
         for case in cases:
-            print_json(
-                {
-                    "case": case.name,
-                    "report": case.report,
-                    "status": case.status,
-                    "outcomes": case.outcomes,
-                    "library": case.library,
-                    "summary": case.summary,
-                    "workaround": case.workaround,
-                    "found": case.found,
-                    "heavy": case.heavy,
-                    "path": str(case.path),
-                }
-            )
+            print_json(case)
         return
     rows = [
-        (case.name, case.status, ", ".join(case.outcomes), case.report or "found by fuzzing")
-        for case in cases
+        (
+            one["case"],
+            one["status"],
+            ", ".join(one["outcomes"]),
+            one["report"] or "found by fuzzing",
+        )
+        for one in cases
     ]
     print_text(columns([("CASE", "STATUS", "OUTCOMES", "REPORT"), *rows]))
-    statuses = Counter(case.status for case in cases).most_common()
+    statuses = Counter(case["status"] for case in cases).most_common()
     print_text("\n" + ", ".join(f"{count} {status}" for status, count in statuses))
