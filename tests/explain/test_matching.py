@@ -163,6 +163,7 @@ def test_a_message_that_the_program_caught_and_printed(named):
         + "RuntimeError: DataLoader worker (pid 5) exited unexpectedly with exit code 1.",
         NO_SHAPE + "\n" + dump(["numpy/core.py:dot"]),
         dump([LOAD, "PIL/Image.py:convert"]),
+        dump([LOAD, "PIL/Image.py:convert"], first=""),
         dump(["train.py:<module>"]),
     ],
 )

@@ -18,6 +18,8 @@ OURS = {"PYTHONPATH", "PYTHONFAULTHANDLER", "PIXELFAULT_DUMPS", "PIXELFAULT_WATC
 COUNTER = """
     import os, signal, sys
     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    if "--own-group" in sys.argv:
+        os.setpgid(0, 0)
     print("ready")
     while (number := signal.sigwait(signal.valid_signals())) != signal.SIGRTMAX:
         print(int(number))
@@ -103,9 +105,9 @@ def test_an_error_in_the_users_sitecustomize_is_reported_as_usual(cli, script, t
     assert "absent_module" in process.stderr
 
 
-@pytest.mark.parametrize("send", [os.kill, os.killpg])
-def test_each_signal_arrives_once(start, script, send):
-    watched = start(PYTHON, script(COUNTER))
+@pytest.mark.parametrize(("send", "leaves"), [(os.kill, 0), (os.killpg, 0), (os.killpg, 1)])
+def test_each_signal_arrives_once(start, script, send, leaves):
+    watched = start(PYTHON, script(COUNTER), *["--own-group"] * leaves)
     assert watched.line() == "ready\n"
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP, signal.SIGRTMIN):
         send(watched.pid, number)

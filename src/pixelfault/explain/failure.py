@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pixelfault.cases.outcome import Outcome
-from pixelfault.dumps.frames import Frame, frames_of
+from pixelfault.dumps.frames import Frame, Origin, frames_of
 from pixelfault.stacks.libraries import TOP_LEVEL_MODULES
 
 MAX_FRAMES = 200
@@ -36,11 +36,13 @@ class Place(NamedTuple):
     def frames(self) -> tuple[Frame, ...]:
         """Its frame, or nothing for a wrapper."""
         path = self.path.replace("\\", "/").replace(".pyc", ".py")
+        frames = frames_of([(path, self.function)])
         # The log may come from another machine, so only the name can show that a folder is a
         # library's: a checkout, `pip install --target`, a bundle.
-        if "-packages/" not in path and (library := _LIBRARY_FILE.fullmatch(path)):
-            path = f"/site-packages/{library[1]}"
-        return frames_of([(path, self.function)])
+        unknown = any(frame.origin is Origin.SCRIPT for frame in frames)
+        if unknown and (library := _LIBRARY_FILE.fullmatch(path)):
+            return frames_of([(f"/site-packages/{library[1]}", self.function)])
+        return frames
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,9 @@ COMMON_MESSAGES = {
             "a video or camera that has no more frames",
             "a transform or function of your own that returns nothing",
         ),
-        re.compile(r"(?i)cv2|imread|\bim(?:g|age)?\w*\.shape|_im(?:g|age)\w*\.shape"),
+        re.compile(
+            r"(?i)cv2|imread|_worker_loop|__getitem__|(?:\bim|img|image|pic)\w{0,30}\.shape"
+        ),
     ),
     "exited unexpectedly with exit code": Commonplace(
         (

@@ -138,7 +138,7 @@ def _confidence(case: Case, mark: Mark, signature: Signature, sighting: Sighting
     failure = sighting.failure
     confidence = _by_stack(signature, failure)
     if confidence is None:
-        confidence = _without_stack(case, signature, sighting)
+        confidence = _without_stack(case, mark, signature, sighting)
     if failure.kind is Outcome.CRASH and not mark.heap and HEAP_DAMAGE.search(sighting.nearby):
         # The stack shows where the damage was noticed, which may be far from where it was done.
         return min(confidence, Confidence.WEAK)
@@ -150,9 +150,8 @@ def _by_stack(signature: Signature, failure: Failure) -> Confidence | None:
     if signature.native:
         at_fault = signature.native[0] == failure.native[0]
         return Confidence.STRONG if at_fault else Confidence.LEAD
-    in_library = {str(frame) for frame in failure.frames if frame.origin is not Origin.STANDARD}
-    in_standard = {str(frame) for frame in failure.frames} - in_library
-    if not set(signature.frames) - in_standard - lore.COMMON_FRAMES:
+    standard = {str(frame) for frame in failure.frames if frame.origin is Origin.STANDARD}
+    if not set(signature.frames) - standard - lore.COMMON_FRAMES:
         return None
     if signature.message or (
         failure.kind is Outcome.CRASH and len(signature.frames) >= _TELLING_FRAMES
@@ -161,7 +160,7 @@ def _by_stack(signature: Signature, failure: Failure) -> Confidence | None:
     return Confidence.POSSIBLE
 
 
-def _without_stack(case: Case, signature: Signature, sighting: Sighting) -> Confidence:
+def _without_stack(case: Case, mark: Mark, signature: Signature, sighting: Sighting) -> Confidence:
     failure, message = sighting.failure, signature.message or ""
     known = lore.commonplace(f"{signature.exception} {message}")
     traced = _is_traced(case, known, sighting)
@@ -172,7 +171,8 @@ def _without_stack(case: Case, signature: Signature, sighting: Sighting) -> Conf
     if not traced and (failure.located or not message or (known and known.seldom)):
         return Confidence.LEAD
     if signature.frames:
-        blamed = message or failure.kind is Outcome.CRASH
+        # To be found in a common frame means nothing; to die in it means a little.
+        blamed = message or mark.kind is Outcome.CRASH
         return Confidence.WEAK if blamed else Confidence.LEAD
     raised_by_library = bool(failure.frames) and failure.frames[0].file.startswith(_folder(case))
     telling = message and not known and raised_by_library
@@ -189,7 +189,7 @@ def _by_message_alone(case: Case, mark: Mark, sighting: Sighting) -> Iterator[Fi
     if failure.kind is Outcome.ERROR and signature.matches(Evidence((), failure.exception, text)):
         # The traceback of a hang's cause has other frames than the wait that follows it.
         contradicted = failure.located and mark.signature.frames and not hang
-        confidence = _without_stack(case, signature, sighting)
+        confidence = _without_stack(case, mark, signature, sighting)
         yield Fit(Confidence.LEAD if contradicted else min(confidence, Confidence.WEAK), signature)
 
 

@@ -77,6 +77,9 @@ class Relay:
     def pass_on(self, number: int) -> None:
         if not self._reached_group(number):
             tree.send([self.pid], number)
+        elif (group := os.getpgid(self.pid)) != os.getpgrp():
+            # It has made a group of its own, as `timeout` does. Unwatched, that would be this one.
+            tree.send([-group], number)
         if number in _STOPPING:  # the shell is waiting for us to stop
             _suffer(number)
 
