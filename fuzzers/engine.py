@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import inspect
 import json
+import math
 import os
 import runpy
 import sys
@@ -22,7 +23,7 @@ from fuzzers.journal import MAX_INPUT, Journal
 _MOST_PIXELS = 2**18  # a larger picture takes more time, and reaches no more code
 # The driver watches for signals, hangs and memory, in the same way as for any other script.
 _UNWATCHED = (
-    *("timeout", "rss_limit_mb", "detect_leaks", "reload"),
+    *("rss_limit_mb", "detect_leaks", "reload"),
     *(f"handle_{name}" for name in ("segv", "bus", "abrt", "ill", "fpe")),
 )
 
@@ -46,9 +47,18 @@ def main(round_folder: str) -> None:
     attempt = atheris.instrument_func(attempt)  # libFuzzer stops if it sees no coverage at all
     guard = Guard(attempt, folder / "suspects") if plan["guarded"] else None
 
+    # libFuzzer runs the corpus and a few inputs of its own before it first mutates.
+    unmutated_left = len(os.listdir(plan["corpus"])) + 10 if plan["format_aware"] else math.inf
+
     def test_one(data: bytes) -> None:
+        nonlocal unmutated_left
+        unmutated_left -= 1
+        if unmutated_left < 0:
+            raise RuntimeError("libFuzzer ignores the mutator: preload custom_mutator*.so as well")
         journal.begin(data)
         if model.declared_pixels(data) > _MOST_PIXELS:
+            return
+        if any(model.traits(data).issuperset(trigger) for trigger in plan["avoid"]):
             return
         if guard and not guard.survives(data):
             journal.add(stopped=1)
@@ -56,11 +66,15 @@ def main(round_folder: str) -> None:
             journal.add(decoded=1)
 
     def mutate(data: bytes, most: int, seed: int) -> bytes:
+        nonlocal unmutated_left
+        unmutated_left = math.inf
         return model.mutate(data, Random(seed))[:most]
 
     flags = [f"-{name}=0" for name in _UNWATCHED]
+    flags.append("-timeout=1000000")  # atheris takes 0 to mean at once
     # keep_seed: with no native coverage, most seeds look alike and would be dropped.
     flags += [f"-max_len={MAX_INPUT}", "-keep_seed=1", "-close_fd_mask=2", *plan["flags"]]
+    flags.append(plan["corpus"])
     if plan["format_aware"]:
         # A change here is a large one, and five on top of each other seldom leave an image.
         atheris.Setup([sys.argv[0], "-mutate_depth=2", *flags], test_one, custom_mutator=mutate)

@@ -13,11 +13,14 @@ from fuzzers.formats.png import Chunk, Header
 _CRITICAL = (b"IHDR", b"IDAT", b"IEND")
 _MOST_PIXELS = 2**18  # past this, pixel data is neither checked nor redrawn
 _PLAIN_SIDE = 16
+_HUGE_LENGTH = 2**28
 
 
 def traits(data: bytes) -> set[str]:
     chunks = png.parse(data)
     kinds = [chunk.kind for chunk in chunks]
+    if b"" in kinds and int.from_bytes(chunks[-1].body[:4], "big") >= _HUGE_LENGTH:
+        return {"huge chunk length"}  # all that is missing follows from that
     header = png.header_of(chunks)
     needed = _CRITICAL + (b"PLTE",) * bool(header and header.colour == png.PALETTE)
     found = {f"no {kind.decode()}" for kind in needed if kind not in kinds}

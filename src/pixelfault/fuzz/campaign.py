@@ -112,10 +112,11 @@ class Campaign:
     def _search(self, lab: Lab, triage: Triage, target: Target, tally: Tally) -> Search:
         if isinstance(target, CoverageTarget):
             kept = Corpus(cache_dir() / "fuzz" / f"corpus-{CORPUS_FORMAT}" / target.name)
-            return CoverageSearch(lab, tally, target, self._seed, kept, self._plan.seed is None)
+            resume = self._plan.seed is None
+            return CoverageSearch(lab, tally, target, self._seed, kept, resume, triage.to_avoid)
         libraries = [name for name in target.libraries if name in lab.environment.versions]
         examples = target.examples(libraries, has_cuda())
-        return PropertySearch(lab, tally, examples, self._seed, triage.avoids)
+        return PropertySearch(lab, tally, examples, self._seed, triage.to_avoid)
 
     @contextlib.contextmanager
     def _clock(self, lab: Lab) -> Iterator[None]:

@@ -23,7 +23,7 @@ from pixelfault.fuzz.script import compose
 from pixelfault.fuzz.seeds import seeds
 from pixelfault.fuzz.tally import Tally
 from pixelfault.fuzz.targets import CoverageTarget
-from pixelfault.fuzz.triage import Suspect
+from pixelfault.fuzz.triage import Suspect, ToAvoid
 from pixelfault.runner.job import Job, Result
 
 _FIRST_RUNS, _MOST_RUNS = 500, 20_000
@@ -65,11 +65,13 @@ class CoverageSearch:
         seed: int,
         kept: Corpus | None = None,
         resume: bool = False,
+        to_avoid: ToAvoid = lambda _: [],
     ) -> None:
         self.tally = tally
         self._lab = lab
         self._target = target
         self._kept = kept
+        self._to_avoid = to_avoid
         self._rng = Random(f"{seed} {target.name}")
         self._corpus = Corpus(Path(tempfile.mkdtemp(dir=lab.folder)))
         self._corpus.add([*seeds(target.kind), *(kept.inputs() if kept and resume else [])])
@@ -101,12 +103,16 @@ class CoverageSearch:
     def _run(self, folder: Path, flags: list[str], format_aware: bool) -> Result:
         decoder = self._target.decoder
         harness = compose(decoder.harness())
+        plain = decoder.traits(self._target.kind, decoder.modes[0])
+        triggers = [one for one in self._to_avoid(decoder.library) if one > plain]
         plan = {
             "format": self._target.kind,
             "format_aware": format_aware,
             "guarded": self._guarded,
+            "avoid": [sorted(trigger - plain) for trigger in triggers],
             "instrument": decoder.python_code,
-            "flags": [*flags, f"-seed={self._rng.randrange(1, 2**31)}", str(self._corpus.folder)],
+            "flags": [*flags, f"-seed={self._rng.randrange(1, 2**31)}"],
+            "corpus": str(self._corpus.folder),
         }
         (folder / "plan.json").write_text(json.dumps(plan))
         (folder / "harness.py").write_text(harness.text)

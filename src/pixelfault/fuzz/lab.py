@@ -49,6 +49,15 @@ class Trial:
         """The assertion that failed, if one did."""
         return self.result.evidence.text if self.result.outcome is Outcome.WRONG else ""
 
+    @property
+    def runs_away(self) -> bool:
+        return self.result.outcome in (Outcome.HANG, Outcome.MEMORY)
+
+    @property
+    def ending(self) -> tuple[str, str, str]:
+        """Whether a runaway first passes its time or its memory depends on the machine."""
+        return self.example.library, "" if self.runs_away else self.result.outcome, self.claim
+
 
 @dataclass
 class Lab:

@@ -16,9 +16,7 @@ class _Enough(BaseException):
 
 
 def same_failure(first: Trial, other: Trial) -> bool:
-    if not other.failed or other.example.library != first.example.library:
-        return False
-    if (other.result.outcome, other.claim) != (first.result.outcome, first.claim):
+    if not other.failed or other.ending != first.ending:
         return False
     # Heap damage dies anywhere, so any crash will do for it.
     return first.fault.heap or other.fault.heap or other.fault.site == first.fault.site
@@ -35,8 +33,9 @@ def minimise(lab: Lab, first: Trial, shrinker: Shrinker | None, seconds: float) 
             left = deadline - time.monotonic()
             if left <= 0:
                 raise _Enough
-            # Not worth a run: a failure there would be another bug.
-            if example.library != first.example.library:
+            # Hypothesis also offers examples that are simpler only in how they were drawn.
+            best = steps[-1].example
+            if example.library != best.library or len(example.traits) > len(best.traits):
                 return False
             trial = lab.attempt(example, left)
             verdicts[example] = same_failure(first, trial)

@@ -19,7 +19,7 @@ from pixelfault.cases.outcome import Outcome
 from pixelfault.fuzz.example import Example
 from pixelfault.fuzz.lab import Lab
 from pixelfault.fuzz.tally import Tally
-from pixelfault.fuzz.triage import Suspect
+from pixelfault.fuzz.triage import Suspect, ToAvoid
 
 _BATCH = 60
 _MOST_STALE_BATCHES = 20
@@ -87,12 +87,12 @@ class PropertySearch:
         tally: Tally,
         strategy: SearchStrategy[Example],
         seed: int,
-        avoid: Callable[[Example], bool],
+        to_avoid: ToAvoid,
     ) -> None:
         self.tally = tally
         self._lab = lab
         self._strategy = strategy
-        self._avoid = avoid
+        self._to_avoid = to_avoid
         self._examples = self._new_examples(f"{seed} {tally.target}")
 
     def step(self, most_seconds: float) -> list[Suspect]:
@@ -100,7 +100,7 @@ class PropertySearch:
         if example is None:
             self.tally.stopped = "it has tried every example that it can draw"
             return []
-        if self._avoid(example):
+        if any(trigger <= example.traits for trigger in self._to_avoid(example.library)):
             return []
         trial = self._lab.attempt(example, most_seconds)
         if trial.result.outcome in (Outcome.BROKEN, Outcome.ERROR):

@@ -1,9 +1,9 @@
 """From thousands of failures to a few findings: group, minimise, recognise, confirm, save."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pixelfault.cases.outcome import Outcome
 from pixelfault.files import write_text
 from pixelfault.fuzz.example import Example
 from pixelfault.fuzz.known import KnownCases
@@ -16,6 +16,9 @@ from pixelfault.runner.records import Record
 _MOST_MINIMISING_SECONDS = 60
 _MINIMISING_SHARE = 0.25  # of the time that is left
 _CHANCES = 2  # for a failure that a fresh process does not show
+
+
+ToAvoid = Callable[[str], list[frozenset[str]]]
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Group:
     def explains(self, trial: Trial) -> bool:
         if self.heap and self.triggered_by(trial.example):
             return True  # heap damage can end in anything
-        if not self._ends_like(trial):
+        if trial.ending != self.first.ending:
             return False
         site = trial.fault.site
         return site in self.sites if site else self.triggered_by(trial.example)
@@ -55,14 +58,8 @@ class Group:
         """With the trigger laid bare, a second native site or a sharper trigger is the same bug."""
         traits = minimal.example.traits
         sharper = not minimal.fault.site and any(traits < trigger for trigger in self.triggers)
-        alike = self._ends_like(minimal) and (traits in self.triggers or sharper)
+        alike = minimal.ending == self.first.ending and (traits in self.triggers or sharper)
         return alike or self.explains(minimal)
-
-    def _ends_like(self, trial: Trial) -> bool:
-        ours, theirs = (
-            (one.example.library, one.result.outcome, one.claim) for one in (self.first, trial)
-        )
-        return ours == theirs
 
 
 class Triage:
@@ -74,11 +71,14 @@ class Triage:
         self._groups: list[Group] = []
         self.unconfirmed: list[Path] = []
 
-    def avoids(self, example: Example) -> bool:
-        """Meeting a hang or runaway memory again would only use up the time."""
-        slow = (Outcome.HANG, Outcome.MEMORY)
-        groups = (one for one in self._groups if one.confirmed and one.first.result.outcome in slow)
-        return any(group.triggered_by(example) for group in groups)
+    def to_avoid(self, library: str) -> list[frozenset[str]]:
+        """The triggers of hangs and runaway memory: meeting those again only uses up the time."""
+        return [
+            trigger
+            for group in self._groups
+            if group.confirmed and group.first.runs_away and group.first.example.library == library
+            for trigger in group.triggers
+        ]
 
     def is_new(self, trial: Trial) -> bool:
         alike = [group for group in self._groups if group.explains(trial)]
@@ -101,7 +101,7 @@ class Triage:
         heap = any(step.fault.heap for step in steps)
         for group in self._groups:
             same_case = known and group.known == known
-            same_outcome = group.first.result.outcome is minimal.result.outcome
+            same_outcome = group.first.ending == minimal.ending
             if group.confirmed and (group.takes(minimal) or (same_case and same_outcome)):
                 group.add(minimal)
                 group.sites.add(suspect.trial.fault.site)
@@ -114,6 +114,8 @@ class Triage:
             script = reproducer(self._lab, steps[at])
             if confirmed := self._confirm(steps[at], script):
                 group.confirmed = True
+                if confirmed.runs_away:  # its header must name the limit that was passed
+                    script = reproducer(self._lab, confirmed)
                 writes = any(step.fault.writes for step in [*steps, confirmed])
                 confirmed = replace(confirmed, fault=steps[at].fault._replace(writes=writes))
                 return save(
@@ -129,7 +131,7 @@ class Triage:
         memory = self._lab.memory_for(trial.example)
         result = self._lab.run(Job(path, timeout=timeout_of(trial), memory=memory, native=True))
         again = self._lab.judge(trial.example, result)
-        return again if again.failed and result.outcome is trial.result.outcome else None
+        return again if again.failed and again.ending == trial.ending else None
 
     def _set_aside(self, trial: Trial) -> None:
         root = folder_for(self._artifacts, trial.fault.writes)

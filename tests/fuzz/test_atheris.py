@@ -1,0 +1,78 @@
+import math
+import os
+
+import pytest
+
+from pixelfault.fuzz.coverage import Corpus, CoverageSearch
+from pixelfault.fuzz.lab import Lab
+from pixelfault.fuzz.sanitizer import Sanitized, with_runtime
+from pixelfault.fuzz.seeds import seeds
+from pixelfault.fuzz.tally import Tally
+from pixelfault.fuzz.targets import find_targets
+from pixelfault.stacks.choice import Choice
+from pixelfault.stacks.environment import user_environment
+from pixelfault.units import GIB
+
+pytestmark = pytest.mark.network
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PIXELFAULT_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+        return Choice(requirements=("pillow", "numpy", "atheris", "python==3.11")).open()
+
+
+@pytest.fixture
+def search_in(runner, tmp_path):
+    def start(environment, target="pillow-png", **options):
+        lab = Lab(runner, environment, tmp_path, 4 * GIB, math.inf)
+        return CoverageSearch(lab, Tally(target), find_targets([target])[0], 1, **options)
+
+    return start
+
+
+def test_the_corpus_grows_is_kept_and_repeats_with_its_seed(stack, search_in, tmp_path):
+    kept, again = Corpus(tmp_path / "kept"), Corpus(tmp_path / "again")
+    first = search_in(stack, kept=kept)
+    assert first.step(600) == []
+    search_in(stack, kept=again).step(600)
+    assert set(kept.inputs()) > set(seeds("png"))
+    assert kept.inputs() == again.inputs()
+    assert first.tally.share_decoded > 0.3
+
+    resumed = search_in(stack, kept=kept, resume=True)
+    resumed.run_round(600, runs=0)
+    assert resumed.tally.edges >= first.tally.edges - 5  # a few edges are met only on first use
+
+
+@pytest.mark.parametrize("libraries", [2, 1])
+def test_the_mutator_is_called_under_the_sanitizer_or_that_is_said(
+    stack, search_in, libraries, capsys
+):
+    (site,) = stack.python.parents[1].glob("lib/*/site-packages")
+    runtime = [site / "asan_with_fuzzer.so", *site.glob("atheris/custom_mutator*.so")]
+    preloaded = tuple(map(os.fspath, runtime[:libraries]))
+    search = search_in(Sanitized(**vars(stack), instrumented=frozenset(), runtime=preloaded))
+    search.step(600)
+    assert ("ignores the mutator" in capsys.readouterr().err) == (libraries == 1)
+    assert (search.tally.executions > 400) == (libraries == 2)
+
+
+def test_stock_wheels_get_no_sanitizer(stack):
+    assert with_runtime(stack) is stack
+
+
+def test_a_shallow_crash_does_not_end_the_search(stack, search_in, planted, monkeypatch):
+    bugs = """
+    if png and data[24] == 16:
+        os.abort()
+    if b"eXIf" in data:
+        np.lib.stride_tricks.as_strided(np.zeros(1), (2,), (2**46,)).sum()
+    """
+    monkeypatch.setenv("PYTHONPATH", planted(bugs))
+    search = search_in(user_environment(str(stack.python)), "opencv-png")
+    suspects = search.step(600) + search.step(600)
+    assert {suspect.trial.result.signal for suspect in suspects} == {"SIGABRT", "SIGSEGV"}
+    assert search.tally.failures > len(suspects)
+    assert search.tally.decoded > 50

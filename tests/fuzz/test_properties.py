@@ -1,0 +1,131 @@
+import ast
+import builtins
+import dataclasses
+
+import numpy as np
+import pytest
+
+from pixelfault.cases.outcome import Outcome
+from pixelfault.fuzz.decoding import DECODERS
+from pixelfault.fuzz.functions import ENCODERS, READERS, TRANSFORMS
+from pixelfault.fuzz.properties import files, tensors
+from pixelfault.fuzz.script import compose
+from pixelfault.fuzz.search import draw_batch
+from pixelfault.fuzz.targets import TARGETS, find_targets
+
+PROPERTIES = [target for target in TARGETS if target.engine == "hypothesis"]
+
+
+def drawn(name, libraries, seed="1"):
+    return draw_batch(find_targets([name])[0].examples(libraries, False), seed)
+
+
+def undefined_names(script):
+    tree = ast.parse(script, feature_version=(3, 7))
+    bound, used = set(vars(builtins)), set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            (used if isinstance(node.ctx, ast.Load) else bound).add(node.id)
+        elif isinstance(node, ast.alias):
+            bound.add(node.asname or node.name.partition(".")[0])
+        else:
+            bound.update(getattr(node, field, None) for field in ("name", "arg"))
+    return used - bound
+
+
+def run_here(code):
+    namespace = {}
+    exec(compose(code).text, namespace)
+    return namespace
+
+
+@pytest.mark.parametrize("target", PROPERTIES, ids=lambda target: target.name)
+def test_examples_are_whole_scripts_and_repeat_with_their_seed(target):
+    examples = drawn(target.name, target.libraries)
+    assert examples == drawn(target.name, target.libraries)
+    assert examples != drawn(target.name, target.libraries, seed="2")
+    for example in examples[::4]:
+        assert not undefined_names(compose(example.code, example.blobs).text)
+
+
+def test_every_call_has_its_imports_and_no_other_library():
+    calls = [(one.library, one.call) for one in ENCODERS + READERS + TRANSFORMS]
+    for library, call in calls + [(one.library, one.call("RGB")) for one in DECODERS]:
+        script = compose(f"lambda image, buffer, data: {call.replace('{', '(').replace('}', ')')}")
+        assert undefined_names(script.text) <= {"level", "quality", "size", "kernel", "amount"}
+        others = set(script.dependencies) - {"numpy", "torch"}
+        assert [name.partition("-")[0] for name in others] == [library]
+
+
+def test_the_boundaries_are_drawn():
+    examples = [one for seed in "1234" for one in drawn("encoders", ["torchvision"], seed)]
+    traits = set().union(*(example.traits for example in examples))
+    assert {"empty", "side of 1", "side over 65500", "meta tensor", "expanded view"} <= traits
+    assert all(example.declared >= 2**31 - 1 for example in drawn("huge", ["torchvision"]))
+
+
+@pytest.mark.parametrize(
+    "layout", ["rolled", "transposed", "cropped", "stepped", "flipped", "spread"]
+)
+def test_a_layout_changes_the_strides_and_not_the_values(layout):
+    make_array = run_here("make_array")["make_array"]
+    view, plain = make_array((3, 5, 7), "uint8", layout), make_array((3, 5, 7))
+    assert np.array_equal(view, plain)
+    assert view.strides != plain.strides
+    assert layout != "spread" or 2 * view.strides[0] > 2**31
+
+
+def test_a_huge_view_takes_no_memory():
+    view = run_here("make_array")["make_array"]((3, 2**20, 2**20), "uint8", "expanded")
+    assert (view.size, view.strides) == (3 * 2**40, (0, 0, 0))
+
+
+@pytest.mark.parametrize(
+    ("code", "claim"),
+    [
+        ("check_like_copy(lambda a: a.strides, make_array((9, 9)).T, make_array((9, 9)))", "view"),
+        ("check_round_trip(lambda _: b'', 0, 0, 0)", "wrote no image"),
+        (
+            "check_round_trip(lambda _: make_plain_png(2, 2, 9), 0, np.zeros((2, 2, 3)), 0)",
+            "other pixels",
+        ),
+        ("check_like_pillow(lambda _: np.zeros((4, 4, 3)), make_jpeg(4, 4, 'RGB'))", "far from"),
+        ("check_corners(lambda _: np.eye(3), b'', 1)", "wrong pixels"),
+        ("n = iter(range(99)); check_threads(lambda _: [next(n)], [0], 2)", "threads"),
+        ("check_repeatable(lambda _: np.empty(5000, np.uint8), b'')", "memory held before"),
+    ],
+)
+def test_each_oracle_can_fail(code, claim):
+    with pytest.raises(AssertionError, match=claim):
+        run_here(code)
+
+
+@pytest.mark.parametrize("name", ["malformed", "readers", "encoders", "transforms", "threads"])
+def test_pillow_takes_some_examples_and_none_is_faulty(lab_with, name):
+    lab = lab_with()
+    examples = [one for one in dict.fromkeys(drawn(name, ["pillow"])) if one.declared <= 2**22]
+    trials = [lab.attempt(example) for example in examples[:8]]
+    assert any(trial.accepted for trial in trials)
+    assert not [one.result for one in trials if one.result.outcome in ("error", "broken")]
+
+
+def test_wrong_pixels_fail_and_right_ones_do_not(lab_with):
+    lab = lab_with("return np.zeros((16, 16, 3), np.uint8)")
+    right, wrong = (draw_batch(files.agreement([one]), "1")[0] for one in ("pillow", "opencv"))
+    assert lab.attempt(right).result.outcome is Outcome.OK
+    assert lab.attempt(wrong).claim == "a valid file decodes to the wrong pixels"
+
+
+def test_memory_is_a_failure_only_far_beyond_the_declared_image(lab_with, monkeypatch):
+    monkeypatch.setattr("pixelfault.fuzz.lab.BASE_MEMORY", 200 * 2**20)
+    lab = lab_with("kept = b'x' * 2**29; time.sleep(5)")
+    lab.memory = 300 * 2**20
+    small = draw_batch(files.malformed(["opencv"]), "1")[0]
+    trials = [lab.attempt(one) for one in (small, dataclasses.replace(small, declared=2**29))]
+    assert [one.result.outcome for one in trials] == [Outcome.MEMORY] * 2
+    assert [one.failed for one in trials] == [True, False]
+
+
+def test_an_example_that_needs_an_absent_library_is_skipped(lab_with):
+    example = draw_batch(tensors.encoders(["torchvision"], False), "1")[0]
+    assert lab_with().attempt(example).result.outcome is Outcome.SKIP

@@ -1,0 +1,162 @@
+import dataclasses
+import functools
+import json
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from fuzzers import backtrace
+from fuzzers.formats import png
+from pixelfault.cases.corpus import case_paths
+from pixelfault.cases.header import load_case
+from pixelfault.fuzz.decoding import DECODERS, decoding
+from pixelfault.fuzz.known import KnownCases, load_triggers
+from pixelfault.fuzz.minimise import minimise
+from pixelfault.fuzz.properties import tensors
+from pixelfault.fuzz.search import draw_batch, shrink
+from pixelfault.fuzz.triage import Suspect, Triage
+from pixelfault.runner.judge import Settings, judge
+
+OPENCV = DECODERS[1]
+# Three bugs behind one Python frame. NumPy supplies native code that is not the system's.
+BUGS = """
+if png and data[24] == 16:
+    np.lib.stride_tricks.as_strided(np.zeros(1), (2,), (2**46,)).sum()
+if png and data[28] == 1:
+    np.lib.stride_tricks.as_strided(np.zeros(1, np.int16), (2,), (2**46,)).argmax()
+if b"tEXt" in data:
+    ctypes.memset(ctypes.addressof(ctypes.c_int()) - 2**40, 0, 1)
+"""
+
+
+def example(depth=8, interlace=0, extra=(), colour=png.RGBA):
+    chunks = png.still(Random(1), png.Header(30, 20, depth, colour, interlace=interlace))
+    chunks[1:1] = [png.Chunk(kind, b"a\0bcdefgh") for kind in (b"pHYs", *extra)]
+    return decoding(OPENCV, "png", "grayscale", png.dump(chunks))
+
+
+def examined(triage, lab, one):
+    trial = lab.attempt(one)
+    return triage.examine("test", Suspect(trial)) if triage.is_new(trial) else None
+
+
+@pytest.fixture
+def triage_with(lab_with, tmp_path):
+    def open_triage(bugs, cases=()):
+        lab = lab_with(bugs)
+        triage = Triage(lab, KnownCases(lab, list(cases)), tmp_path / "out", seed=1)
+        return lab, triage, functools.partial(examined, triage, lab)
+
+    return open_triage
+
+
+def test_one_finding_for_each_bug_with_its_bare_trigger(triage_with):
+    _, _, examine = triage_with(BUGS)
+    inputs = [example(16), example(16, colour=png.GRAY), example(interlace=1), example(16, 1)]
+    first, again, second, both = map(examine, inputs)
+    assert (again, both) == (None, None)
+    assert first["trigger"] == ["16 bits", "decode", "png"]
+    assert second["trigger"] == ["decode", "interlaced", "png"]
+    assert (first["outcome"], first["signal"], first["start"]) == ("crash", "SIGSEGV", "cold")
+    assert not first["private"]
+
+
+def test_the_reproducer_is_a_case_that_fails_as_recorded(triage_with):
+    lab, _, examine = triage_with(BUGS)
+    record = examine(example(16))
+    folder, case = Path(record["artifacts"]), load_case(Path(record["reproducer"]))
+    assert json.loads((folder / "result.json").read_text()) == record
+    assert "Segmentation fault" in (folder / "dump.txt").read_text()
+    assert len((folder / "input.bin").read_bytes()) < len(example(16).data)
+    assert (case.found, case.library) == ("fuzzing", "opencv")
+    assert "import pixelfault" not in case.path.read_text()
+    verdict = judge(lab.runner, case, lab.environment, Settings(native=False))
+    assert (verdict.result.outcome, verdict.as_expected) == ("crash", True)
+
+
+def test_a_wild_write_is_kept_apart_and_ignored_by_git(triage_with, tmp_path):
+    _, _, examine = triage_with(BUGS)
+    record = examine(example(extra=[b"tEXt"]))
+    assert record["private"]
+    assert Path(record["artifacts"]).parent == tmp_path / "out" / "private"
+    assert (tmp_path / "out/private/.gitignore").read_text() == "*\n"
+
+
+def test_equal_python_frames_do_not_make_a_finding_known(triage_with, script):
+    case = script(f"""
+        # /// script
+        # dependencies = ["opencv-python"]
+        # [[tool.pixelfault.expect]]
+        # when = ["opencv-python"]
+        # outcome = "crash"
+        # frames = ["cv2.py:imdecode"]
+        # ///
+        import cv2
+        cv2.imdecode({example(16).data!r}, 0)
+    """)
+    _, _, examine = triage_with(BUGS, [load_case(case, "planted")])
+    assert examine(example(16, colour=png.RGB))["known"] == "planted"
+    assert examine(example(interlace=1))["known"] is None
+
+
+def test_what_a_fresh_process_does_not_show_is_no_finding(triage_with):
+    _, triage, examine = triage_with("if 'fuzzers.backtrace' in os.sys.modules: os.abort()")
+    assert examine(example()) is None
+    assert [path.exists() for path in triage.unconfirmed] == [True]
+
+
+def test_a_hang_is_found_once_and_then_avoided(triage_with):
+    _, triage, examine = triage_with("if data[24] == 16: time.sleep(600)")
+    hanging = dataclasses.replace(example(16), seconds=0.5, simpler=tuple)
+    assert examine(hanging)["outcome"] == "hang"
+    assert (triage.to_avoid("opencv"), triage.to_avoid("pillow")) == ([hanging.traits], [])
+
+
+def test_hypothesis_shrinks_a_segfault(lab_with):
+
+    lab = lab_with()
+    site = lab.folder / "site" / "cv2.py"
+    site.write_text(
+        site.read_text() + "IMWRITE_PNG_COMPRESSION = IMWRITE_JPEG_QUALITY = 0\n"
+        "def imencode(kind, image, options):\n"
+        "    return ctypes.string_at(0) if image.shape[2:] == (4,) else (False, b'')\n"
+    )
+    strategy = tensors.encoders(["opencv"], False)
+    seed, start = next(
+        (
+            (seed, one)
+            for seed in map(str, range(50))
+            for one in draw_batch(strategy, seed)
+            if {"4 channels"} < one.traits and one.function == "cv2.imencode"
+            if "webp" not in one.traits and one.declared < 2**20 and len(one.traits) > 4
+        ),
+    )
+    steps = minimise(lab, lab.attempt(start), functools.partial(shrink, strategy, seed, start), 300)
+    assert steps[-1].result.signal == "SIGSEGV"
+    assert steps[-1].example.traits - {"png", "bmp"} == {"encode", "4 channels"}
+
+
+def test_every_trigger_names_a_case():
+    assert set(load_triggers()) <= set(case_paths())
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("free(): invalid pointer\n", backtrace.Fault(heap=True, writes=True)),
+        (
+            "\n== native fault: other\n/lib/libc.so.6(+0x15)[0x1]\n/a/image.so(decode+0x2c)[0x2]\n"
+            "/a/image.so(+0x99)[0x3]\n/a/image.so(+0x77)[0x4]\n",
+            backtrace.Fault(("image.so:decode", "image.so:0x99")),
+        ),
+        (
+            "==1==ERROR: AddressSanitizer: heap-buffer-overflow on address 0x1\nWRITE of size 8\n"
+            "    #0 0x7f in __asan_memcpy (/a/asan.so+0x1)\n    #1 0x7f in unpack Unpack.c:9\n"
+            "    #2 0x7f  (/a/_imaging.so+0x2f)\n",
+            backtrace.Fault(("unpack", "_imaging.so+0x2f"), writes=True),
+        ),
+    ],
+)
+def test_reading_a_fault(text, fault):
+    assert backtrace.read(text) == fault
