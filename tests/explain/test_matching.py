@@ -70,6 +70,13 @@ def test_a_crash_an_exception_and_a_hang_do_not_match_one_another(named, case):
     assert named(traceback(BLUR, "KeyError: 1"), cases) == {}
 
 
+def test_the_same_error_reached_by_another_way_is_possible(named, case):
+    cases = [case("a", ERROR, f"frames = {BLUR}", 'exception = "OSError"', 'message = "no"')]
+    assert named(traceback([*BLUR, "train.py:f"], "OSError: no"), cases) == {"a": "strong"}
+    assert named(traceback([BLUR[0], "train.py:f"], "OSError: no"), cases) == {"a": "possible"}
+    assert named(traceback([BLUR[1], "train.py:f"], "OSError: no"), cases) == {}
+
+
 def test_a_waiting_dataloader_is_no_match_but_has_leads(corpus):
     explanation = explain(living(["selectors.py:select", WAITING, "train.py:main"]), corpus)
     assert not explanation.matches
@@ -116,6 +123,8 @@ def test_after_heap_damage_the_frame_may_be_innocent(named, case):
     log = "free(): invalid pointer\n" + dump(BLUR, first="Fatal Python error: Aborted")
     assert named(log, [blur]) == {"blur": "weak"}
     assert named(log, [blur, heap]) == {"heap": "possible"}
+    collecting = dump(BLUR).replace("first):", "first):\n  Garbage-collecting")
+    assert named(collecting, [blur]) == {"blur": "weak"}
 
 
 def test_the_allocators_message_needs_a_trace_of_the_library(named, case):

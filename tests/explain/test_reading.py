@@ -85,7 +85,7 @@ def test_a_dump_may_lack_its_beginning_or_end(named, dump):
 def test_an_environment_named_after_a_library_is_not_that_library():
     frame = '  File "/conda/envs/torch/lib/python3.9/{}", line 1 in f\n'
     log = "Fatal Python error: Aborted\n" + "".join(map(frame.format, ("queue.py", "os.py")))
-    assert [str(frame) for frame in failures_in(log)[0].frames] == ["queue.py:f", "os.py:f"]
+    assert [str(frame) for frame in explain(log, []).failure.frames] == ["queue.py:f", "os.py:f"]
 
 
 def test_only_the_failing_thread_counts(named, dump):

@@ -7,7 +7,7 @@ from pixelfault.cases.outcome import Outcome
 from pixelfault.explain.failure import MAX_FRAMES, Failure, Line
 
 _STOP = re.compile(r"(?:received signal|terminated with signal|stop reason = signal) (SIG[A-Z]+)")
-_CULPRIT = re.compile(r'Thread (\d+) "[^"]*" received signal|\[Current thread is (\d+)')
+_CULPRIT = re.compile(r'Thread (\d+) (?:"[^"]*" )?received signal|\[Current thread is (\d+)')
 _GDB_THREAD = re.compile(r"Thread (\d+) \((?:Thread|LWP|process) [^:]*\):$")
 _LLDB_THREAD = re.compile(r"(\* )?thread #\d+")
 _FRAMES = (

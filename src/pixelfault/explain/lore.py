@@ -49,6 +49,9 @@ class Commonplace:
 
 _DAMAGED = "a file that is damaged or cut short: `pixelfault scan FOLDER` finds it"
 _SHARED = "one open file or image that several threads or forked workers read at once"
+_OUT_OF_FILES = Commonplace(
+    ("files, images or sockets that the program never closes", "a low `ulimit -n`")
+)
 _MPO = re.compile(r"(?i)\bmpo")
 # By a part of the message, or of the exception's name.
 COMMON_MESSAGES = {
@@ -79,8 +82,11 @@ COMMON_MESSAGES = {
     "BadZipFile": Commonplace(
         ("an archive that is damaged or cut short: `python -m zipfile -t FILE` tests it",)
     ),
-    "Too many open files": Commonplace(
-        ("files, images or sockets that the program never closes", "a low `ulimit -n`")
+    "Too many open files": _OUT_OF_FILES,
+    "items of ancdata": _OUT_OF_FILES,
+    "__array__() takes": Commonplace(
+        ("a tensor or other object whose own `__array__` takes no dtype",),
+        re.compile(r"(?i)\bPIL|pillow|image|\b(?:im|img|pic)\b|torchvision"),
     ),
     "The truth value of an array": Commonplace(("an array in any `if`, `and` or `or`",)),
     "image has wrong mode": Commonplace(("a filter or conversion that does not take the mode",)),

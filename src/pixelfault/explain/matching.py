@@ -98,6 +98,11 @@ def _fits(case: Case, mark: Mark, sighting: Sighting) -> Iterator[Fit]:
             yield Fit(Confidence.STRONG, signature if agrees else Signature(_ran(case, failure)))
         elif agrees and not mark.in_script and not _is_vague(signature):
             yield Fit(_confidence(case, mark, signature, sighting), signature)
+        elif failure.exception and signature.message and len(signature.frames) > 1:
+            # The same error from the same function, reached by another way.
+            inner = replace(signature, frames=signature.frames[:1])
+            if inner.matches(next(_evidence(sighting, mark.kind))) and _by_stack(inner, failure):
+                yield Fit(Confidence.POSSIBLE, inner)
     if not mark.in_script and (message := mark.signature.message) and _is_telling(message):
         yield from _by_message_alone(case, mark, sighting)
 
@@ -139,7 +144,8 @@ def _confidence(case: Case, mark: Mark, signature: Signature, sighting: Sighting
     confidence = _by_stack(signature, failure)
     if confidence is None:
         confidence = _without_stack(case, mark, signature, sighting)
-    if failure.kind is Outcome.CRASH and not mark.heap and HEAP_DAMAGE.search(sighting.nearby):
+    damaged = HEAP_DAMAGE.search(sighting.nearby) or "Garbage-collecting" in sighting.nearby
+    if failure.kind is Outcome.CRASH and damaged and not mark.heap:
         # The stack shows where the damage was noticed, which may be far from where it was done.
         return min(confidence, Confidence.WEAK)
     return confidence
