@@ -11,6 +11,11 @@ from fuzzers.formats.edits import boundary, edit, noise, rearrange
 from fuzzers.formats.jpeg import APP0, Segment
 
 _SIDES = (1, 2, 7, 8, 9, 15, 16, 17, 31, 33, 64)
+# Twelve DC codes of 4 bits, and 31 AC codes of 5.
+_HUFFMAN_TABLES = b"".join(
+    bytes([table, *(len(symbols) * (length == bits) for length in range(1, 17)), *symbols])
+    for table, bits, symbols in ((0, 4, range(12)), (0x10, 5, [0, 0xF0, *range(1, 0xE9, 8)]))
+)
 
 
 def mutate(data: bytes, rng: Random) -> bytes:
@@ -26,6 +31,30 @@ def _one_of(rng: Random, segments: list[Segment], *markers: int) -> int:
     """The place of a segment with one of these markers, or else of any."""
     places = [at for at, segment in enumerate(segments) if segment.marker in markers]
     return rng.choice(places or range(len(segments)))
+
+
+def _redraw(rng: Random, segments: list[Segment]) -> None:
+    """Another picture of any coding, under the metadata that the file has gathered.
+
+    Its coded data is noise, which decoders take with a warning at most.
+    """
+    coding = rng.choice((jpeg.BASELINE, jpeg.PROGRESSIVE) * 2 + (0xC1, 0xC9, 0xCA))
+    components = range(1, rng.choice((1, 3, 3, 4)) + 1)
+    sampling = rng.choice((0x11, 0x21, 0x12, 0x22, 0x41, 0x31))
+    frame = struct.pack(">BHHB", 8, rng.choice(_SIDES), rng.choice(_SIDES), len(components))
+    frame += b"".join(bytes([one, sampling if one == 1 else 0x11, 0]) for one in components)
+    everything = bytes([len(components)]) + b"".join(bytes([one, 0]) for one in components)
+    scans = [everything + b"\0\x3f\0"]
+    if coding in (jpeg.PROGRESSIVE, 0xCA):
+        scans = [everything + b"\0\0\0", *(bytes([1, one, 0, 1, 63, 0]) for one in components)]
+    segments[:] = [
+        *(segment for segment in segments if APP0 <= segment.marker <= jpeg.COMMENT),
+        Segment(jpeg.DQT, b"\0" + bytes([rng.randint(1, 99)]) * 64),
+        Segment(coding, frame),
+        Segment(jpeg.DHT, _HUFFMAN_TABLES),
+        *(Segment(jpeg.SOS, scan, noise(rng, 60).replace(b"\xff", b"\xff\0")) for scan in scans),
+        Segment(jpeg.EOI),
+    ]
 
 
 def _change_frame(rng: Random, segments: list[Segment]) -> None:
@@ -109,7 +138,8 @@ def _break_framing(rng: Random, segments: list[Segment]) -> None:
 _CHANGES: dict[Callable[[Random, list[Segment]], None], int] = {
     _add_metadata: 28,
     _edit_body: 22,
-    _change_frame: 16,
+    _redraw: 22,
+    _change_frame: 12,
     _edit_entropy: 14,
     rearrange: 8,
     _change_scan: 6,

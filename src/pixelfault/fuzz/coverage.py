@@ -96,9 +96,15 @@ class CoverageSearch:
             result = self._run(folder, flags, format_aware)
             return self._suspects(folder, result)
         finally:
+            self._keep()
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _keep(self) -> None:
+        try:
             if self._kept:
                 self._kept.add(self._corpus.inputs())
-            shutil.rmtree(folder, ignore_errors=True)
+        except OSError as error:
+            self._lab.note(f"Cannot keep the corpus: {error.strerror}. Check PIXELFAULT_CACHE.")
 
     def _run(self, folder: Path, flags: list[str], format_aware: bool) -> Result:
         decoder = self._target.decoder

@@ -10,7 +10,7 @@ from fuzzers import backtrace
 from pixelfault.cases.case import Case, Entry
 from pixelfault.cases.corpus import load_corpus
 from pixelfault.cases.outcome import Outcome
-from pixelfault.fuzz.lab import Lab, Trial
+from pixelfault.fuzz.lab import RUNAWAYS, Lab, Trial
 from pixelfault.paths import data_dir
 from pixelfault.tables import Table
 
@@ -54,7 +54,8 @@ class KnownCases:
         expectation = case.expectation(self._lab.environment, cuda=False)
         # On a release that nobody has tried, the bug may be there.
         entries = expectation.failures if expectation.known else case.entries
-        if not any(entry.heap or entry.outcome is trial.result.outcome for entry in entries):
+        outcomes = RUNAWAYS if trial.runs_away else (trial.result.outcome,)
+        if not any(entry.heap or entry.outcome in outcomes for entry in entries):
             return False
         return any(traits <= trial.example.traits for traits in self._triggers[case.name])
 

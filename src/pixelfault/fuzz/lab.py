@@ -21,6 +21,7 @@ from pixelfault.units import MIB
 
 BASE_MEMORY = 1536 * MIB
 """For the libraries themselves."""
+RUNAWAYS = (Outcome.HANG, Outcome.MEMORY)
 _MEMORY_FACTOR = 16  # an image becomes float32, and is copied a few times
 # Examples that need any of a group share one probe, which has all of the group that is installed.
 _PROBE_GROUPS = (("ffcv",), ("torchvision", "torchcodec", "torch"), ("pillow", "opencv", "numpy"))
@@ -51,7 +52,7 @@ class Trial:
 
     @property
     def runs_away(self) -> bool:
-        return self.result.outcome in (Outcome.HANG, Outcome.MEMORY)
+        return self.result.outcome in RUNAWAYS
 
     @property
     def ending(self) -> tuple[str, str, str]:
@@ -118,7 +119,7 @@ class Lab:
         seconds = min(example.seconds, most_seconds or example.seconds)
         result = self.traced(path, script.dependencies, seconds, self.memory_for(example))
         if result.outcome is Outcome.HANG and seconds < example.seconds:
-            result = Result(Outcome.SKIP, "was cut short")
+            result = Result(Outcome.SKIP, "was cut short", seconds=result.seconds)
         return self.judge(example, result)
 
     def judge(self, example: Example, result: Result) -> Trial:

@@ -24,6 +24,8 @@ from pixelfault.fuzz.triage import Suspect, ToAvoid
 _BATCH = 60
 _MOST_STALE_BATCHES = 20
 _MOST_REMEMBERED = 10**6
+# Most overflows show at once, and a huge image that is accepted takes minutes: few may finish.
+_SLOW_SECONDS, _GLANCE_SECONDS, _FINISH_ONE_IN = 100, 4, 20
 
 
 class _StillFailsError(Exception):
@@ -93,6 +95,7 @@ class PropertySearch:
         self._lab = lab
         self._strategy = strategy
         self._to_avoid = to_avoid
+        self._slow_ones = itertools.count(1)
         self._examples = self._new_examples(f"{seed} {tally.target}")
 
     def step(self, most_seconds: float) -> list[Suspect]:
@@ -102,10 +105,12 @@ class PropertySearch:
             return []
         if any(trigger <= example.traits for trigger in self._to_avoid(example.library)):
             return []
+        if example.seconds > _SLOW_SECONDS and next(self._slow_ones) % _FINISH_ONE_IN:
+            most_seconds = min(most_seconds, _GLANCE_SECONDS)
         trial = self._lab.attempt(example, most_seconds)
         if trial.result.outcome in (Outcome.BROKEN, Outcome.ERROR):
             self._lab.note(f"{example.function} could not be tried: {trial.result.detail}")
-        elif trial.result.outcome is not Outcome.SKIP:
+        elif trial.result.outcome is not Outcome.SKIP or trial.result.seconds:
             self.tally.executions += 1
             self.tally.decoded += trial.accepted
             self.tally.failures += trial.failed

@@ -101,7 +101,7 @@ class Triage:
         heap = any(step.fault.heap for step in steps)
         for group in self._groups:
             same_case = known and group.known == known
-            same_outcome = group.first.ending == minimal.ending
+            same_outcome = group.first.ending[:2] == minimal.ending[:2]  # whichever check noticed
             if group.confirmed and (group.takes(minimal) or (same_case and same_outcome)):
                 group.add(minimal)
                 group.sites.add(suspect.trial.fault.site)
