@@ -1,4 +1,5 @@
 import os
+import shutil
 from dataclasses import replace
 
 from pixelfault.bisect.budget import Budget
@@ -54,3 +55,10 @@ def test_what_another_bisection_is_using_stays(cache):
     release()
     Budget(1).finish(print)
     assert present(stack) == [False]
+
+
+def test_a_disk_smaller_than_the_budget_makes_room_too(cache):
+    budget, old = Budget(2**60), heavy("old")
+    build(budget, old)()
+    budget.claim(replace(heavy("huge"), size=shutil.disk_usage(cache).total), print)()
+    assert present(old) == [False]

@@ -216,7 +216,7 @@ def test_exit_1_when_no_release_can_be_judged(index, script, bisect):
         (["--to", "latest"], "not a version"),
         (["--with", "nothing"], "no package 'nothing'"),
         (["--with", "python==2.7"], "No Python suits"),
-        (["--artifacts", "bug.py/below"], "Cannot write artifacts"),
+        (["--artifacts", "bug.py/below"], "Set --artifacts"),
     ],
 )
 def test_bad_arguments_are_refused_before_anything_is_built(index, bug, bisect, words, phrase):
@@ -237,3 +237,9 @@ def test_an_unreachable_index_is_named(cli, bug, cache):
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/simple/"
         done = cli("bisect", bug, "--package", "demo", UV_DEFAULT_INDEX=url)
     assert_refused(done, "Cannot reach the package index")
+
+
+def test_a_cache_that_cannot_be_written_is_named(index, cli, bug):
+    publish(index, OK)
+    variables = {"UV_DEFAULT_INDEX": index.url, "PIXELFAULT_CACHE": str(bug / "below")}
+    assert_refused(cli("bisect", bug, "--package", "demo", **variables), "PIXELFAULT_CACHE")

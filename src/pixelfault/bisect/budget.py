@@ -7,12 +7,14 @@ import threading
 from collections.abc import Callable
 from typing import BinaryIO
 
+from pixelfault.paths import cache_dir
 from pixelfault.stacks.cache import Slot, slots
 from pixelfault.stacks.stack import Stack
 from pixelfault.terminal import Progress
 
 _MARKER = "built-by-bisect"
 """Only a folder with this file is ever removed. Whoever uses the folder holds a lock on it."""
+_OF_FREE_DISK = 0.75
 
 
 class Budget:
@@ -33,9 +35,8 @@ class Budget:
         with self._changed:
             if slot.holds(stack) and not (slot.folder / _MARKER).exists():
                 return lambda: None  # somebody else built it
-            self._changed.wait_for(
-                lambda: not self._claimed or sum(self._claimed.values()) + stack.size <= self._limit
-            )
+            while self._claimed and sum(self._claimed.values()) + stack.size > self._room():
+                self._changed.wait()
             slot.folder.mkdir(parents=True, exist_ok=True)
             marker = (slot.folder / _MARKER).open("ab")
             fcntl.flock(marker, fcntl.LOCK_SH)
@@ -55,6 +56,11 @@ class Budget:
         with self._changed:
             self._trim(progress)
 
+    def _room(self) -> float:
+        """The budget, or less on a disk that could not hold so much."""
+        ours = sum(self._sizes.values())
+        return min(self._limit, ours + _OF_FREE_DISK * shutil.disk_usage(cache_dir()).free)
+
     def _trim(self, progress: Progress) -> None:
         idle = {}
         for slot in slots():
@@ -64,8 +70,9 @@ class Budget:
                         self._sizes[slot] = slot.disk_usage()
                     idle[slot] = slot.last_used
         used = sum(self._claimed.values()) + sum(self._sizes[slot] for slot in idle)
+        room = self._room()
         for slot in sorted(idle, key=idle.__getitem__):
-            if used > self._limit and _remove_unless_in_use(slot, progress):
+            if used > room and _remove_unless_in_use(slot, progress):
                 used -= self._sizes.pop(slot)
 
 

@@ -7,9 +7,11 @@ from itertools import takewhile
 
 from packaging.version import Version
 
+from pixelfault.bisect.flaky import flakiest
 from pixelfault.bisect.ranges import Range
 from pixelfault.bisect.request import Request
 from pixelfault.cases.outcome import Outcome
+from pixelfault.units import format_size
 
 Fields = dict[str, object]
 
@@ -27,10 +29,22 @@ def expect_block(request: Request, ranges: Sequence[Range]) -> str:
     if not request.case.dependencies:
         dependencies = [request.package, *map(str, request.companions)]
         tables.insert(0, _table("/// script", {"dependencies": dependencies}))
-        # It was bisected from a cold start, which a header would otherwise end.
-        tables.insert(1, _table("[tool.pixelfault]", {"format": 1, "fresh": True}))
+        tables.insert(1, _table("[tool.pixelfault]", _conditions(request, ranges)))
         tables[-1] += "\n# ///"
     return "\n#\n".join(tables)
+
+
+def _conditions(request: Request, ranges: Sequence[Range]) -> Fields:
+    """How the script was run, so that it ends the same way as a case."""
+    fields: Fields = {"format": 1, "fresh": True}  # with no header, it started cold
+    if timeout := request.settings.timeout:
+        fields["timeout"] = timeout
+    if memory := request.settings.memory:
+        fields["memory"] = format_size(memory)
+    worst = flakiest(trial.tally for one in ranges for trial in one.trials)
+    if worst and worst.rate < 1:
+        fields["rate"] = max(round(worst.rate, 2), 0.01)
+    return fields
 
 
 def _borders_on_failure(ranges: Sequence[Range], at: int) -> bool:

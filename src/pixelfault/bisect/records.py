@@ -11,6 +11,7 @@ from pixelfault.bisect.ranges import Range, bug_ranges, transitions_of
 from pixelfault.bisect.request import Request
 from pixelfault.errors import SetupError
 from pixelfault.files import write_text
+from pixelfault.paths import cache_dir
 from pixelfault.runner.records import Record
 
 FORMAT = 1
@@ -47,14 +48,14 @@ def release_records(request: Request, ranges: Sequence[Range]) -> list[Record]:
 
 def check_writable(artifacts: Path) -> None:
     """Asked first, so that an hour's work does not end with nowhere to put it."""
-    try:
-        artifacts.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=artifacts).close()
-    except OSError as error:
-        raise SetupError(
-            f"Cannot write artifacts in {artifacts}: {error.strerror}. "
-            "Give --artifacts another folder."
-        ) from None
+    for folder, setting in ((artifacts, "--artifacts"), (cache_dir(), "PIXELFAULT_CACHE")):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise SetupError(
+                f"Cannot write in {folder}: {error.strerror}. Set {setting} to another folder."
+            ) from None
 
 
 def save_summary(request: Request, ranges: Sequence[Range], releases: Sequence[Record]) -> Path:

@@ -153,7 +153,7 @@ def environment_of(stack: Stack) -> Environment:
     python = Slot.of(stack).python
     if stack.conda:
         return describe(python, stack.name, stack.selector, managed=True)
-    packages = dict(pin.split("==") for pin in stack.wheels)
+    packages = dict(pin.split("==") for pin in stack.wheels if "==" in pin)
     return Environment(
         stack.name, python, packages, stack.versions, frozenset(), stack.selector, managed=True
     )
