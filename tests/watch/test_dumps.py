@@ -130,10 +130,11 @@ def test_a_long_run_piles_up_no_files_and_a_death_is_kept_at_once(start, script,
         import os, sys
         for epoch in range(50):
             if not os.fork():
-                if epoch == 20:
+                if epoch == 49:
                     {SEGFAULT}
                 os._exit(0)
-            os.wait()
+            if epoch < 49:  # the one that crashes is never collected
+                os.wait()
         print("done")
         sys.stdin.read()
     """)
@@ -142,6 +143,9 @@ def test_a_long_run_piles_up_no_files_and_a_death_is_kept_at_once(start, script,
     assert "died of SIGSEGV" in watched.line("stderr")
     assert len(kept()) == 1
     eventually(lambda: len(list(tmp_path.glob("pixelfault-*/*"))) == 1)
+    [living] = tmp_path.glob("pixelfault-*/*")
+    os.utime(living, (0, 0))  # old enough for a cleaner of temp files to take it
+    eventually(lambda: living.stat().st_mtime > 0)
     assert watched.finish()[0] == 0
 
 

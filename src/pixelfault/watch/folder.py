@@ -15,7 +15,8 @@ _FATAL = re.compile(r"^Fatal Python error: ", re.MULTILINE)
 _CAUGHT_SIGNALS = re.compile(r"^SigCgt:\s*(\w+)", re.MULTILINE)
 _ANSWER_SECONDS = 5.0
 _TICK_SECONDS = 0.05
-MAX_EXCEPTIONS = 64
+_STALE_SECONDS = 3600
+_MAX_EXCEPTIONS = 64
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,15 @@ class DumpFolder:
         """
         written = []
         for pid, path in self._files():
-            if everything or not os.path.exists(f"/proc/{pid}"):
-                with contextlib.suppress(FileNotFoundError):
+            with contextlib.suppress(FileNotFoundError):
+                modified = path.stat().st_mtime
+                if everything or _has_ended(pid):
                     if text := self._unread(pid, path):
-                        written.append((path.stat().st_mtime, pid, text))
+                        written.append((modified, pid, text))
                     self._already_read.pop(pid, None)
                     path.unlink()
+                elif modified < time.time() - _STALE_SECONDS:
+                    os.utime(path)  # systemd deletes old temp files, open or not
         crashes = []
         for _, pid, text in sorted(written):
             if fatal := _FATAL.search(text):
@@ -57,7 +61,7 @@ class DumpFolder:
                 crashes.append(ProcessDump(pid, f"died of {name}", text))
             elif "Traceback (most recent call last)" in text:
                 self.exceptions.append(ProcessDump(pid, "raised an exception", text))
-        del self.exceptions[:-MAX_EXCEPTIONS]
+        del self.exceptions[:-_MAX_EXCEPTIONS]
         return crashes
 
     def ask_the_living(self) -> list[ProcessDump]:
@@ -89,17 +93,28 @@ class DumpFolder:
         return path.read_text("utf-8", errors="replace")[self._already_read.get(pid, 0) :]
 
 
+def _status(pid: int) -> str:
+    try:
+        return Path(f"/proc/{pid}/status").read_text(errors="replace")
+    except (FileNotFoundError, ProcessLookupError):
+        return ""
+
+
+def _has_ended(pid: int) -> bool:
+    """A parent that hangs never collects its dead worker, which then stays as a zombie."""
+    status = _status(pid)
+    return not status or "\nState:\tZ" in status
+
+
 def _would_answer(pid: int, path: Path) -> bool:
     """The signal would kill a process that has become another program, or has reused the pid."""
-    process = Path(f"/proc/{pid}")
+    caught = _CAUGHT_SIGNALS.search(_status(pid))
+    if not caught or not int(caught[1], 16) >> (DUMP_SIGNAL - 1) & 1:
+        return False
     try:
-        caught = _CAUGHT_SIGNALS.findall((process / "status").read_text(errors="replace"))[0]
-        descriptors = os.listdir(process / "fd")
+        return any(_is_same(link, path) for link in Path(f"/proc/{pid}/fd").iterdir())
     except OSError:
         return False
-    return bool(int(caught, 16) >> (DUMP_SIGNAL - 1) & 1) and any(
-        _is_same(process / "fd" / descriptor, path) for descriptor in descriptors
-    )
 
 
 def _is_same(link: Path, path: Path) -> bool:
