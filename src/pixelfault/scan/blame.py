@@ -38,8 +38,8 @@ def judge_batch(lane: Lane, items: Sequence[Item]) -> Judged:
     return inquiry.judged
 
 
-def _hung(attempt: Attempt) -> bool:
-    return attempt.death is not None and attempt.death.outcome is Outcome.HANG
+def _ended_in(attempt: Attempt, outcome: Outcome) -> bool:
+    return attempt.death is not None and attempt.death.outcome is outcome
 
 
 class _Inquiry:
@@ -62,7 +62,7 @@ class _Inquiry:
             return []
         at = min(len(attempt.logged), len(items) - 1)
         earlier, suspect, rest = items[:at], items[at], items[at + 1 :]
-        if self._dies_alone(suspect, plain=_hung(attempt)):
+        if self._dies_alone(suspect, plain=_ended_in(attempt, Outcome.HANG)):
             return [rest, earlier]
         # A list, not a generator: there may be several culprits.
         culprits = [item for item in earlier if self._dies_alone(item)]
@@ -72,9 +72,10 @@ class _Inquiry:
 
     def _dies_alone(self, item: Item, plain: bool = False) -> bool:
         attempt = self._lane.attempt([item], plain)
-        # A fork can hang where a new process would not, and so can malloc's checks on a heap
-        # that is damaged.
-        if _hung(attempt) and not plain:
+        # A fork can hang where a new process would not, and so can malloc's checks on a damaged
+        # heap. They also kill a loader that mixes allocators, whatever the file.
+        doubtful = _ended_in(attempt, Outcome.CRASH) and not self._lane.proven
+        if not plain and (doubtful or _ended_in(attempt, Outcome.HANG)):
             return self._dies_alone(item, plain=True)
         if attempt.death:
             self._blame(item, attempt.death, " after the loader returned" * len(attempt.logged))

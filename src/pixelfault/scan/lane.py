@@ -45,6 +45,8 @@ class _WithVariables(Environment):
 class Lane:
     def __init__(self, environment: Environment, plan: Plan) -> None:
         self.plan = plan
+        self.proven = False
+        """Whether an item has passed under malloc's checks."""
         self._name = environment.name
         inherited = environment.variables()
         self._unchecked = {"MALLOC_CHECK_": "0", "LD_PRELOAD": inherited.get("LD_PRELOAD", "")}
@@ -74,6 +76,7 @@ class Lane:
             if not lines:
                 raise SetupError(self._why_not_ready(result))
             ready, *logged = json.loads(b"[" + b",".join(lines[: len(items) + 1]) + b"]")
+            self.proven |= not plain and {} in logged
             if result.outcome is Outcome.OK and len(logged) == len(items):
                 return Attempt(ready, logged, None)
             if result.outcome is Outcome.OK:

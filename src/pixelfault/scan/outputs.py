@@ -1,8 +1,8 @@
 """A scan's results as JSON Lines, CSV and a list of good files."""
 
 import csv
+import itertools
 import json
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,16 +16,24 @@ from pixelfault.scan.scanning import Scan
 from pixelfault.terminal import printable
 
 FORMAT = 1
+_LINES_PER_WRITE = 256
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def print_json_lines(loader: Loader, verdicts: Iterable[tuple[Item, Finding]], known: bool) -> None:
+    lines = _json_lines(loader, verdicts, known)
+    while some := "".join(itertools.islice(lines, _LINES_PER_WRITE)):
+        print(some, end="", flush=True)
+
+
+def _json_lines(
+    loader: Loader, verdicts: Iterable[tuple[Item, Finding]], known: bool
+) -> Iterator[str]:
     healthy = _json_fields(Finding(), known)  # nearly every line ends alike
     for item, finding in verdicts:
         index = f'"index": {item}, ' if isinstance(item, int) else ""
         fields = healthy if finding.outcome == OK else _json_fields(finding, known)
-        sys.stdout.write(f'{{"path": {json.dumps(loader.label(item))}, {index}{fields}\n')
-    sys.stdout.flush()
+        yield f'{{"path": {json.dumps(loader.label(item))}, {index}{fields}\n'
 
 
 def _json_fields(finding: Finding, known: bool) -> str:

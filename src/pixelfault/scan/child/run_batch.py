@@ -3,4 +3,5 @@
 import importlib
 import sys
 
-importlib.import_module("_pixelfault_scan.batch").main(sys.argv[1])
+folder = sys.argv[1]  # importing the user's code replaces sys.argv
+importlib.import_module("_pixelfault_scan.batch").main(folder)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import warnings
-from typing import Any, Callable  # noqa: UP035, RUF100
+from typing import Any, Callable
 
 Load = Callable[[Any], Any]
 

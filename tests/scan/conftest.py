@@ -1,0 +1,121 @@
+"""A small dataset, a loader that fails as a file's name tells it to, and a way to scan."""
+
+import pytest
+from PIL import Image
+from support import json_lines
+
+ACTING_LOADER = """
+import atexit, ctypes, os, sys, time, warnings
+
+python = ctypes.pythonapi
+python.PyMem_RawMalloc.restype = ctypes.c_void_p
+poisoned, kept = [], []
+
+def load(path):
+    name = os.path.basename(path)
+    with open(os.path.join(os.path.dirname(__file__), "calls"), "ab") as calls:
+        calls.write(os.fsencode(name) + b"\\0")
+    if poisoned or "segfault" in name:
+        ctypes.string_at(0)
+    if "poison" in name:
+        poisoned.append(True)
+    if "late" in name:
+        atexit.register(os.abort)
+    if "overflow" in name:
+        block = python.PyMem_RawMalloc(100)
+        ctypes.memset(block, 0, 104)
+        python.PyMem_RawFree(ctypes.c_void_p(block))
+    if "hang" in name:
+        time.sleep(1000)
+    while "gated" in name and not os.path.exists(os.path.join(os.path.dirname(__file__), "gate")):
+        time.sleep(0.02)
+    while "balloon" in name:
+        kept.append(b"x" * 2**24)
+        time.sleep(0.001)
+    if "leak" in name:
+        kept.append(b"x" * 2**26)
+        time.sleep(0.1)
+    if "quit" in name:
+        os._exit(0)
+    if "exit" in name:
+        sys.exit(0)
+    if "raise" in name:
+        raise ValueError("no good")
+    if "import" in name:
+        import no_such_decoder
+    assert "assert" not in name, "not square"
+    if "pywarn" in name:
+        warnings.warn("odd profile")
+    if "deprecated" in name:
+        warnings.warn("old call", DeprecationWarning)
+    if "fd2" in name:
+        os.write(2, b"libfoo: short read\\n")
+    print("chatter")
+    return None if "none" in name else path
+"""
+
+
+@pytest.fixture
+def cli_variables(cli_variables, tmp_path):
+    return {**cli_variables, "PIXELFAULT_CACHE": str(tmp_path / "cache")}
+
+
+@pytest.fixture
+def data(tmp_path):
+    (tmp_path / "data").mkdir()
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def images(data):
+    """images("a.png", ...) saves real pictures in the dataset."""
+
+    def save(*names, mode="RGB", size=(40, 30)):
+        for name in names:
+            (data / name).parent.mkdir(parents=True, exist_ok=True)
+            Image.radial_gradient("L").resize(size).convert(mode).save(data / name)
+
+    return save
+
+
+@pytest.fixture
+def acting(script):
+    """The arguments that choose the acting loader."""
+    return ("--loader", f"{script(ACTING_LOADER, 'acting.py')}:load")
+
+
+@pytest.fixture
+def calls(tmp_path):
+    """The names that the acting loader has been given since the last look."""
+
+    def take():
+        path = tmp_path / "calls"
+        names = path.read_text().split("\0")[:-1] if path.exists() else []
+        path.unlink(missing_ok=True)
+        return names
+
+    return take
+
+
+@pytest.fixture
+def scan(cli, data):
+    """scan(*options) returns each file's record by its relative name, and checks the exit code."""
+
+    def run(*options, path=data):
+        process = cli("scan", *filter(None, [path]), "--json", "--jobs", 2, *options)
+        lines = json_lines(process)
+        records = {line["path"].removeprefix(f"{data}/"): line for line in lines}
+        assert 0 < len(records) == len(lines), process.stderr
+        assert process.returncode == any(line["outcome"] != "ok" for line in lines), process.stderr
+        run.stderr = process.stderr
+        return records
+
+    return run
+
+
+@pytest.fixture
+def outcomes(scan):
+    def run(*options, **more):
+        return {name: record["outcome"] for name, record in scan(*options, **more).items()}
+
+    return run

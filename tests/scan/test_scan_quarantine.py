@@ -1,0 +1,129 @@
+import itertools
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from support import assert_refused
+
+from pixelfault.scan.finding import Finding
+from pixelfault.scan.ledger import Ledger, stamp_of
+from pixelfault.scan.quarantine import quarantine, restore
+
+BAD = ["a/none.png", "b/none.png", os.fsdecode(b"b/\xff\nraise.png")]
+CHANGES = ("open", "os.link", "os.remove", "os.rename", "os.rmdir", "os.chmod", "os.symlink")
+
+
+def contents(folder):
+    return {
+        str(path.relative_to(folder)): (path.read_bytes(), path.stat().st_mtime_ns)
+        for path in folder.rglob("*")
+        if path.is_file() and not path.name.startswith("pixelfault-quarantine")
+    }
+
+
+@pytest.fixture(params=["the same file system", "another"])
+def held(request, tmp_path):
+    if request.param != "another":
+        yield tmp_path / "held"
+        return
+    if not os.access("/dev/shm", os.W_OK) or os.stat("/dev/shm").st_dev == tmp_path.stat().st_dev:
+        pytest.skip("no second file system")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
+        yield Path(name, "held")
+
+
+def test_there_and_back(cli, scan, images, data, acting, held):
+    images(*BAD, "a/good.png", "pywarn.png")
+    (data / "link.png").symlink_to("nowhere")
+    before = contents(data)
+    scan(*acting, "--quarantine", held)
+    assert contents(held) == {name: before[name] for name in BAD}
+    assert sorted(os.listdir(data)) == ["a", "b", "pywarn.png"]
+    scan(*acting, "--quarantine", held, "--quarantine-warnings")
+    assert contents(data).keys() == {"a/good.png"}
+    assert cli("restore", held).stdout == "Restored 5\n"
+    assert contents(data) == before
+    assert os.readlink(data / "link.png") == "nowhere"
+    assert os.listdir(held) == []
+    assert_refused(cli("restore", held), "no quarantine record")
+
+
+def test_nothing_is_overwritten_either_way(cli, scan, images, data, acting, tmp_path):
+    images("none.png", "../other/none2.png")
+    first = (data / "none.png").read_bytes()
+    scan(*acting, "--quarantine", "held")
+    (data / "none.png").write_text("second")
+    scan(*acting, "--quarantine", "held")
+    assert "Not moved" in scan.stderr
+    refusal = cli("restore", "held")
+    assert (refusal.returncode, "another file is now at" in refusal.stderr) == (1, True)
+    assert (data / "none.png").read_text() == "second"
+    assert_refused(cli("scan", "other", *acting, "--quarantine", "held"), "holds files from")
+    (data / "none.png").unlink()
+    assert cli("restore", "held").returncode == 0
+    assert (data / "none.png").read_bytes() == first
+
+
+@pytest.mark.parametrize(
+    ("record", "phrase"),
+    [
+        ('{"format": 2}', "Upgrade"),
+        ('{"format": 1, "root": "ROOT"}\n{"path": "../x"}', "not a path inside"),
+        ('{"format": 1, "root": "ROOT/unmounted"}', "is gone"),
+        ("", "Cannot read the record"),
+    ],
+)
+def test_a_record_that_cannot_be_followed_is_refused(cli, data, tmp_path, record, phrase):
+    (tmp_path / "pixelfault-quarantine-1.jsonl").write_text(record.replace("ROOT", str(data)))
+    assert_refused(cli("restore", tmp_path), phrase)
+
+
+def killed_at(step, action):
+    """Run the action in a fork that is killed before its nth file operation. True if it was."""
+    pid = os.fork()
+    if pid == 0:
+        steps = itertools.count()
+
+        def hook(event, _):
+            if event in CHANGES and next(steps) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        try:
+            sys.addaudithook(hook)
+            action()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    assert status in (0, -signal.SIGKILL)
+    return status != 0
+
+
+@pytest.mark.parametrize("victim", ["quarantine", "restore"])
+def test_restore_mends_a_kill_at_every_step(images, data, held, victim):
+    images(*BAD[:2])
+    before = contents(data)
+
+    def move_aside():
+        with closing(Ledger()) as ledger:
+            ledger.add((str(data / name), stamp_of((data / name).stat())) for name in before)
+            ledger.record({str(data / name): Finding("error") for name in before})
+            assert quarantine(ledger, str(data), held, with_warnings=False).moved == 2
+
+    for step in itertools.count():
+        if victim == "restore":
+            move_aside()
+        killed = killed_at(step, move_aside if victim == "quarantine" else lambda: restore(held))
+        if list(held.glob("*.jsonl")):
+            assert restore(held).left == 0
+            assert contents(held) == {}
+        assert contents(data) == before
+        shutil.rmtree(held, ignore_errors=True)
+        if not killed:
+            break
+    assert step > 6

@@ -1,0 +1,149 @@
+"""The cache, and scans that are interrupted: here and on a cluster."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import psutil
+import pytest
+from support import assert_refused, eventually, running
+
+from pixelfault.scan.cache import cache_path
+from pixelfault.scan.plan import Loader, Plan
+
+NAMES = [f"{number:02}.png" for number in range(40)]
+
+
+@pytest.fixture
+def start(tmp_path, cli_variables):
+    """start("pixelfault", ...) runs a module in the background, until the test ends."""
+    started = []
+
+    def run(module, *arguments, **options):
+        command = [sys.executable, "-m", module, *map(str, arguments)]
+        options = {"stdout": subprocess.PIPE, "text": True, **options}
+        started.append(subprocess.Popen(command, cwd=tmp_path, env=cli_variables, **options))
+        return started[-1]
+
+    yield run
+    for process in reversed(started):
+        with process:
+            process.kill()
+
+
+def at_the_gate(tmp_path):
+    return (tmp_path / "calls").exists() and "gated" in (tmp_path / "calls").read_text()
+
+
+def test_a_rescan_decodes_only_what_changed(outcomes, images, data, acting, calls, tmp_path):
+    images("a.png", "b.png", "gone.png", "none.png", "segfault.png")
+    first = outcomes(*acting)
+    calls()
+    assert outcomes(*acting) == first
+    assert calls() == []
+
+    status = (data / "b.png").stat()
+    (data / "b.png").write_bytes(bytes(status.st_size))
+    os.utime(data / "b.png", ns=(status.st_atime_ns, status.st_mtime_ns))
+    (data / "gone.png").rename(data / "new.png")
+    shutil.rmtree(tmp_path / "artifacts")
+    assert "gone.png" not in outcomes(*acting)
+    assert set(calls()) == {"b.png", "new.png", "segfault.png"}
+    outcomes(*acting, "--no-cache")
+    assert len(set(calls())) == 5
+
+
+def test_editing_a_module_that_the_loader_imports_is_a_change(outcomes, images, script):
+    images("a.png")
+    loader = script("def load(path):\n    import helper\n    return helper.RESULT")
+    for result, outcome in (("1234", "ok"), ("None", "wrong")):
+        script(f"RESULT = {result}", "helper.py")
+        assert outcomes("--loader", f"{loader}:load") == {"a.png": outcome}
+
+
+def test_options_and_versions_are_in_the_key(environment):
+    plan = Plan(Loader("pillow"))
+    upgraded = replace(environment, packages={**environment.packages, "pillow": "0"})
+    plans = [plan, replace(plan, channels=(3,)), replace(plan, timeout=1), Plan(Loader("opencv"))]
+    paths = [cache_path(one, environment, []) for one in plans] + [cache_path(plan, upgraded, [])]
+    assert len(set(paths)) == 5
+
+
+def test_a_finished_dataset_scan_is_not_trusted_again(outcomes, script, tmp_path):
+    factory = script("make = lambda: [open('value').read() or None]")
+    for value, outcome in (("x", "ok"), ("", "wrong")):
+        (tmp_path / "value").write_text(value)
+        assert list(outcomes("--dataset", f"{factory}:make", path=None).values()) == [outcome]
+
+
+def test_a_damaged_cache_is_named(cli, images, data, tmp_path):
+    images("a.png")
+    cli("scan", data)
+    (cache,) = tmp_path.glob("cache/scans/*.sqlite")
+    cache.write_text("not a database" * 100)
+    assert_refused(cli("scan", data), str(cache), "--no-cache")
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def test_a_killed_scan_leaves_no_process_and_resumes(
+    start, outcomes, images, data, acting, calls, tmp_path, ending
+):
+    images(*NAMES, "gated.png")
+    process = start("pixelfault", "scan", data, "--json", "--jobs", 1, *acting)
+    reported = json.loads(process.stdout.readline())["path"]
+    eventually(lambda: at_the_gate(tmp_path))
+    children = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
+    process.send_signal(ending)
+    process.wait(60)
+    eventually(lambda: not any(map(running, children)))
+    calls()
+    (tmp_path / "gate").touch()
+    assert outcomes(*acting) == dict.fromkeys([*NAMES, "gated.png"], "ok")
+    again = calls()
+    assert "gated.png" in again
+    assert os.path.basename(reported) not in again
+
+
+def test_each_file_is_reported_once_when_a_cluster_loses_a_worker(
+    start, images, data, acting, calls, tmp_path
+):
+    distributed = pytest.importorskip("distributed")
+    names = [*NAMES, "20_gated.png", "30_segfault.png", "35_none.png"]
+    images(*names)
+    local = {"host": "127.0.0.1", "protocol": "tcp"}
+    with distributed.LocalCluster(
+        n_workers=0,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        **local,
+    ) as cluster:
+        address = cluster.scheduler_address
+
+        def worker():
+            options = ["--nthreads=1", "--no-nanny", "--no-dashboard", "--host=127.0.0.1"]
+            options += ["--dashboard-address=127.0.0.1:0", f"--local-directory={tmp_path}"]
+            return start("distributed.cli.dask_worker", address, *options)
+
+        doomed = worker()
+        process = start("pixelfault", "scan", data, "--json", "--scheduler", address, *acting)
+        eventually(lambda: at_the_gate(tmp_path), 240)
+        orphans = [child.pid for child in psutil.Process(doomed.pid).children(recursive=True)]
+        doomed.kill()
+        eventually(lambda: not any(map(running, orphans)))
+        (tmp_path / "gate").touch()
+        survivor = worker()
+        lines = [json.loads(line) for line in process.communicate(timeout=240)[0].splitlines()]
+        assert psutil.Process(survivor.pid).children() == []
+    assert process.returncode == 1
+    assert sorted(os.path.basename(line["path"]) for line in lines) == sorted(names)
+    assert calls().count("20_gated.png") >= 2
+    bad = {os.path.basename(one["path"]): one for one in lines if one["outcome"] != "ok"}
+    assert {name: one["outcome"] for name, one in bad.items()} == {
+        "30_segfault.png": "crash",
+        "35_none.png": "wrong",
+    }
+    assert os.path.exists(bad["30_segfault.png"]["artifacts"] + "/dump.txt")
