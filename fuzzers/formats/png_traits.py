@@ -28,6 +28,8 @@ def traits(data: bytes) -> set[str]:
     found |= {f"second {kind.decode()}" for kind in (b"IHDR", b"PLTE") if kinds.count(kind) > 1}
     if any(chunk.checksum_error for chunk in chunks):
         found.add("wrong checksum")
+    if b"fcTL" in kinds and b"IDAT" in kinds[: kinds.index(b"fcTL")]:
+        found.add("cover image")
     if b"" in kinds:
         found.add("cut short")
     if header is None or not header.valid:
