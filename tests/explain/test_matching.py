@@ -96,6 +96,13 @@ def test_a_hangs_cause_may_be_printed_long_before_its_dump(named, case):
     assert named(living([WAITING]), cases) == {}
 
 
+def test_a_busy_process_among_waiting_ones_is_not_taken_for_a_crash(corpus):
+    log = dump(["selectors.py:select", WAITING], first="") + dump([*BLUR, "train.py:f"], first="")
+    explanation = explain(log, corpus)
+    assert (explanation.matches, explanation.shows_crash) == ((), False)
+    assert explain(log + "Segmentation fault", corpus).matches
+
+
 def test_a_forked_worker_is_not_blamed_for_its_parents_frames(named, case):
     cases = [case("hang", HANG, 'frames = ["PIL/Image.py:quantize"]')]
     inherited = ["multiprocessing/process.py:_bootstrap", "PIL/Image.py:quantize"]

@@ -65,7 +65,7 @@ def explain(log: str, corpus: Sequence[Case]) -> Explanation:
             if fit := best_fit(case, marks[case.name], sighting):
                 yield Match(case, fit.confidence, failure, fit.agreed)
 
-    found = failures_in(text)
+    found = _settled(failures_in(text))
     failures = [failure for failure in found if not failure.is_echo] or found
     main = _main_failure(failures)
     candidates = [match for one in failures or _quoted(text, offsets) for match in fits(one)]
@@ -81,6 +81,17 @@ def explain(log: str, corpus: Sequence[Case]) -> Explanation:
         leads=tuple({case.name: case for case in leads}.values()),
         heap_damage=damage[0].strip() if damage else None,
     )
+
+
+def _settled(failures: list[Failure]) -> list[Failure]:
+    """Among dumps of living processes, with no death in the log, a doubtful dump is one more."""
+    if any(one.signal for one in failures):
+        return failures
+    if not any(one.dumped and one.kind is Outcome.HANG for one in failures):
+        return failures
+    return [
+        replace(one, kind=Outcome.HANG, unsure=False) if one.dumped else one for one in failures
+    ]
 
 
 def _nearby(text: str, failure: Failure) -> str:
