@@ -1,6 +1,7 @@
 """The run of `nox -s crashes`, warm against cold. Arguments go to pytest: -- suite -k 2021."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -10,15 +11,20 @@ ARTIFACTS = Path("artifacts/bench")
 PYTEST = [sys.executable, "-m", "pytest", "-p", "pixelfault.plugin", "--forked", "-n2", "-q"]
 
 
+def children_cpu() -> float:
+    return os.times().children_user + os.times().children_system
+
+
 def run(start: str) -> tuple[float, dict[tuple[str, str], str]]:
     folder = ARTIFACTS / start
     options = ["--maxschedchunk=4", f"--artifacts={folder}", *["--cold"] * (start == "cold")]
-    started = time.perf_counter()
+    started, cpu_before = time.perf_counter(), children_cpu()
     subprocess.run([*PYTEST, "repro", "corpus", *options, *sys.argv[1:]], stdout=sys.stderr)
     seconds = time.perf_counter() - started
     records = list(map(json.loads, (folder / "results.jsonl").read_text().splitlines()))
     new = sum(record["start"] == "cold" and record["outcome"] != "skip" for record in records)
-    print(f"{start}: {len(records)} runs in {seconds:.0f} s, {new} of them in a new interpreter")
+    cost = f"{seconds:.0f} s ({children_cpu() - cpu_before:.0f} s of CPU)"
+    print(f"{start}: {len(records)} runs in {cost}, {new} of them in a new interpreter", flush=True)
     return seconds, {(one["case"], one["environment"]): one["outcome"] for one in records}
 
 
