@@ -83,6 +83,17 @@ def test_a_wild_write_is_kept_apart_and_ignored_by_git(triage_with, tmp_path):
     assert (tmp_path / "out/private/.gitignore").read_text() == "*\n"
 
 
+def test_heap_damage_is_not_put_down_to_a_crash_with_a_broader_trigger(triage_with):
+    _, _, examine = triage_with("""
+        if png and data[24] == 16 and data[28] == 1:
+            os.write(2, b"free(): invalid pointer")
+        if png and data[24] == 16:
+            os.abort()
+    """)
+    assert not examine(example(16))["private"]
+    assert examine(example(16, interlace=1))["private"]
+
+
 def test_equal_python_frames_do_not_make_a_finding_known(triage_with, script):
     case = script(f"""
         # /// script

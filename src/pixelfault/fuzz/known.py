@@ -54,7 +54,9 @@ class KnownCases:
         expectation = case.expectation(self._lab.environment, cuda=False)
         # On a release that nobody has tried, the bug may be there.
         entries = expectation.failures if expectation.known else case.entries
-        outcomes = RUNAWAYS if trial.runs_away else (trial.result.outcome,)
+        outcomes: tuple[Outcome, ...] = RUNAWAYS if trial.runs_away else (trial.result.outcome,)
+        if trial.fault.writes:  # only a case of heap damage can account for that
+            outcomes = ()
         if not any(entry.heap or entry.outcome in outcomes for entry in entries):
             return False
         return any(traits <= trial.example.traits for traits in self._triggers[case.name])

@@ -18,8 +18,10 @@ class _Enough(BaseException):
 def same_failure(first: Trial, other: Trial) -> bool:
     if not other.failed or other.ending != first.ending:
         return False
-    # Heap damage dies anywhere, so any crash will do for it.
-    return first.fault.heap or other.fault.heap or other.fault.site == first.fault.site
+    if first.fault.heap and not other.fault.heap:
+        return False  # it would slide into any shallower crash
+    # A crash may be the first sign of heap damage, which dies anywhere.
+    return other.fault.heap or other.fault.site == first.fault.site
 
 
 def minimise(lab: Lab, first: Trial, shrinker: Shrinker | None, seconds: float) -> list[Trial]:

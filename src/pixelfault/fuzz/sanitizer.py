@@ -11,7 +11,11 @@ from pixelfault.stacks.environment import Environment
 
 ENTRY = data_dir("fuzzers") / "__main__.py"
 # A report must end in a signal, and an absurd allocation must fail as it would anywhere else.
-_OPTIONS = "abort_on_error=1:allocator_may_return_null=1:detect_leaks=0:quarantine_size_mb=32"
+# The sanitizer leaves segfaults alone: on a damaged stack its handler exits with status 1.
+_OPTIONS = (
+    "abort_on_error=1:allocator_may_return_null=1:detect_leaks=0:quarantine_size_mb=32"
+    ":handle_segv=0:handle_sigbus=0:handle_sigfpe=0"
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -110,7 +110,7 @@ class PropertySearch:
         trial = self._lab.attempt(example, most_seconds)
         if trial.result.outcome in (Outcome.BROKEN, Outcome.ERROR):
             self._lab.note(f"{example.function} could not be tried: {trial.result.detail}")
-        elif trial.result.outcome is not Outcome.SKIP or trial.result.seconds:
+        elif trial.result.seconds:  # it needs no library that is absent
             self.tally.executions += 1
             self.tally.decoded += trial.accepted
             self.tally.failures += trial.failed

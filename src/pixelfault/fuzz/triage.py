@@ -34,11 +34,14 @@ class Group:
     first: Trial
     known: str | None
     heap: bool
+    writes: bool
     confirmed: bool = False
     sites: set[tuple[str, ...]] = field(default_factory=set)
     triggers: set[frozenset[str]] = field(default_factory=set)
 
     def add(self, minimal: Trial) -> None:
+        self.heap |= minimal.fault.heap
+        self.writes |= minimal.fault.writes
         self.sites.add(minimal.fault.site)
         self.triggers.add(minimal.example.traits)
 
@@ -49,7 +52,7 @@ class Group:
     def explains(self, trial: Trial) -> bool:
         if self.heap and self.triggered_by(trial.example):
             return True  # heap damage can end in anything
-        if trial.ending != self.first.ending:
+        if not self._ends_like(trial):
             return False
         site = trial.fault.site
         return site in self.sites if site else self.triggered_by(trial.example)
@@ -58,8 +61,12 @@ class Group:
         """With the trigger laid bare, a second native site or a sharper trigger is the same bug."""
         traits = minimal.example.traits
         sharper = not minimal.fault.site and any(traits < trigger for trigger in self.triggers)
-        alike = minimal.ending == self.first.ending and (traits in self.triggers or sharper)
+        alike = self._ends_like(minimal) and (traits in self.triggers or sharper)
         return alike or self.explains(minimal)
+
+    def _ends_like(self, trial: Trial) -> bool:
+        """A wild write must never be put down to a harmless crash with the same trigger."""
+        return trial.ending == self.first.ending and (self.writes or not trial.fault.writes)
 
 
 class Triage:
@@ -106,7 +113,7 @@ class Triage:
                 group.add(minimal)
                 group.sites.add(suspect.trial.fault.site)
                 return None
-        group = Group(minimal, known, heap)
+        group = Group(minimal, known, heap, writes=any(step.fault.writes for step in steps))
         group.add(minimal)
         self._groups.append(group)
         # The smallest input may only just do harm, and not do it with the heap laid out anew.
@@ -116,7 +123,7 @@ class Triage:
                 group.confirmed = True
                 if confirmed.runs_away:  # its header must name the limit that was passed
                     script = reproducer(self._lab, confirmed)
-                writes = any(step.fault.writes for step in [*steps, confirmed])
+                writes = group.writes or confirmed.fault.writes
                 confirmed = replace(confirmed, fault=steps[at].fault._replace(writes=writes))
                 return save(
                     self._lab, self._artifacts, target, confirmed, script, known, self._seed
