@@ -8,16 +8,16 @@ import math
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from pixelfault.fuzz.coverage import CoverageSearch
 from pixelfault.fuzz.lab import Lab
-from pixelfault.fuzz.sanitizer import with_runtime
+from pixelfault.fuzz.sanitizer import Sanitized, with_runtime
 from pixelfault.fuzz.tally import Tally
 from pixelfault.fuzz.targets import CoverageTarget, find_targets
 from pixelfault.runner.runner import Runner
 from pixelfault.stacks.choice import Choice
-from pixelfault.stacks.environment import Environment
 from pixelfault.units import GIB
 
 SECONDS = float(sys.argv[1]) if sys.argv[1:] else 60
@@ -25,7 +25,9 @@ SEED = 1
 TARGETS = {"pillow-png": "1.5 or more", "pillow-jpeg": "above 1"}
 
 
-def fuzz(environment: Environment, name: str, format_aware: bool, runs: int = -1) -> Tally:
+def fuzz(environment: Sanitized, name: str, format_aware: bool, runs: int = -1) -> Tally:
+    if not format_aware:  # with the hook for a custom mutator preloaded, atheris insists on one
+        environment = replace(environment, runtime=environment.runtime[:1])
     (target,), tally = find_targets([name]), Tally(name)
     assert isinstance(target, CoverageTarget)
     with Runner() as runner, tempfile.TemporaryDirectory() as folder:
@@ -38,6 +40,7 @@ def fuzz(environment: Environment, name: str, format_aware: bool, runs: int = -1
 
 def main() -> None:
     environment = with_runtime(Choice(stack="sanitizer").open())
+    assert isinstance(environment, Sanitized)
     for name, wanted in TARGETS.items():
         seeds = fuzz(environment, name, True, runs=0)
         with ThreadPoolExecutor() as pool:

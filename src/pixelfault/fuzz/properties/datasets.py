@@ -8,7 +8,11 @@ from pixelfault.fuzz.properties.pictures import mostly
 _KINDS = ("int", "float", "bytes", "bytes", "raw", "jpg", "uint8", "float32", "float16", "gray")
 _PAGE = 2**21
 _SIZES = (8, 1, 0, 3, 4099, 70_000, _PAGE + 1)
-_SECONDS = 60  # numba compiles each pipeline
+_SECONDS = 45  # numba compiles each pipeline
+
+
+def _refused(kind: str, size: int) -> bool:
+    return kind == "gray" or size > _PAGE or (kind == "jpg" and not 0 < size <= 65500)
 
 
 @st.composite
@@ -29,12 +33,10 @@ def datasets(draw: st.DrawFn) -> Example:
         "no samples": not samples,
         "no os_cache": not os_cache,
         "empty value": any(size == 0 for _, size in columns),
-        "value that the writer refuses": any(
-            kind == "gray" or size > _PAGE or (kind == "jpg" and not 0 < size <= 65500)
-            for kind, size in columns
-        ),
         "float16": any(kind == "float16" for kind, _ in columns),
     }
+    if samples and any(_refused(kind, size) for kind, size in columns):
+        traits = {"value that the writer refuses": True}  # nothing else is ever reached
     return Example(
         library="ffcv",
         function="ffcv.Loader",
