@@ -97,10 +97,11 @@ class Lane:
         if result.outcome is Outcome.MEMORY:
             limit = format_size(self.plan.memory)
             return f"{loader} takes over {limit} before it reads a file. Give --memory more."
+        reason = result.detail.rstrip(".") or "it exited"
         what = "dataset" if loader.dataset else "loader"
         step = "Correct it" if loader.file else f"Install {loader}"
         return (
-            f"The {what} {loader} does not load in {self._name}: {result.detail or 'it exited'}. "
+            f"The {what} {loader} does not load in {self._name}: {reason}. "
             f"{step}, or choose another environment with --python, --stack or --with."
         )
 

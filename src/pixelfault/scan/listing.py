@@ -76,8 +76,8 @@ class Listing:
                 "over). If theirs is an unusual extension, name it with --extensions."
             )
         return (
-            f"No files found: no line of {self.path} names one that exists. A list has one path a "
-            "line, absolute or relative to the list's folder or the working folder."
+            f"No files found: no line of {self.path} names one that exists. Each line must start "
+            "with a path: absolute, or relative to the list's folder or the working folder."
         )
 
     def _is_image(self, name: str) -> bool:
