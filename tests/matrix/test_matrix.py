@@ -1,0 +1,81 @@
+"""The committed matrix results, the headers and the catalogue must tell one story."""
+
+import json
+import re
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from pixelfault.cases.corpus import load_corpus
+from pixelfault.cases.observed import Observed
+from pixelfault.cases.outcome import Outcome
+from pixelfault.cases.selection import fitting
+from pixelfault.stacks.choice import Choice
+from tools.canary import change
+from tools.catalogue import CATALOGUE, ROOT, catalogue, fold_in
+from tools.cells import load_cells
+
+CORPUS = load_corpus()
+OBSERVED = Observed.load()
+STALE = "run the cell with `nox -s matrix`, then `nox -s catalogue`"
+
+
+def test_the_catalogue_is_current():
+    assert CATALOGUE.read_text() == catalogue(CORPUS, OBSERVED), "run `nox -s catalogue`"
+
+
+@pytest.mark.parametrize(
+    "cell", [one for one in load_cells() if not one.cuda], ids=lambda one: one.name
+)
+def test_each_case_was_run_in_the_cell_and_agrees_with_its_header(cell):
+    place = SimpleNamespace(versions=OBSERVED.cells[cell.name], from_conda=())
+    for case in fitting(CORPUS, Choice.named(cell.place)):
+        if case.needs_cuda:
+            continue
+        seen = OBSERVED.outcomes.get(case.name, {}).get(cell.name)
+        assert seen, f"{case.name}: {STALE}"
+        expectation = case.expectation(place, cuda=False)
+        if expectation.known and seen is not Outcome.SKIP:
+            assert seen in ([one.outcome for one in expectation.failures] or ["ok"]), case.name
+
+
+def test_every_reproduced_case_was_seen_to_fail():
+    for case in CORPUS:
+        failed = any(outcome.failed for outcome in OBSERVED.outcomes[case.name].values())
+        assert failed == (case.status == "reproduced"), case.name
+
+
+def test_new_results_are_folded_in_and_survive_a_round_trip(tmp_path):
+    case = "pillow/tiff_seek_back_crash"
+    (tmp_path / "pillow-7.0.0").mkdir()
+    record = {"case": case, "versions": {"pillow": "7.0.0"}, "outcome": "hang"}
+    (tmp_path / "pillow-7.0.0" / "results.jsonl").write_text(json.dumps(record))
+    fold_in(Observed.load(), tmp_path).save(tmp_path / "observed.json")
+    folded = Observed.load(tmp_path / "observed.json")
+    assert folded.outcomes[case] == {**OBSERVED.outcomes[case], "pillow-7.0.0": "hang"}
+
+
+@pytest.mark.parametrize(
+    ("outcome", "expected", "as_expected", "said"),
+    [
+        ("ok", "crash", False, "fixed"),
+        ("crash", "ok", False, "newly broke"),
+        ("error", "crash", False, "fails differently"),
+        ("broken", "ok", False, "could not run"),
+        ("crash", "crash", True, "as recorded"),
+    ],
+)
+def test_the_canary_names_the_change(outcome, expected, as_expected, said):
+    assert change({"outcome": outcome, "expected": expected, "as_expected": as_expected}) == said
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob(".github/**/*.yml")), ids=lambda path: path.name)
+def test_workflows_interpolate_nothing_into_a_shell_and_keep_forks_off_the_gpu(path):
+    workflow = yaml.safe_load(path.read_text())
+    jobs = workflow["jobs"].values() if "jobs" in workflow else [workflow["runs"]]
+    assert not [step for job in jobs for step in job["steps"] if "${{" in step.get("run", "")]
+    if "jobs" in workflow:
+        assert workflow["permissions"] == {"contents": "read"}
+        on_gpu = any("CUDA_RUNNER" in job["runs-on"] for job in jobs)
+        assert not (on_gpu and re.search("pull_request", str(workflow[True])))  # YAML's `on`
