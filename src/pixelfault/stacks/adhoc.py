@@ -103,7 +103,7 @@ def _pin(packages: list[Requirement], python: str | None, say: Progress) -> tupl
     wanted = list(map(str, packages))
     if any(library_of(one.name).startswith("torch") for one in packages):
         wanted += ["numpy", "setuptools"]  # some releases import these and do not declare them
-    failures = []
+    failures: list[BuildError] = []
     # A companion may be younger than the release, so the date is given up before the search is.
     for as_of in [(max(dates) + _GRACE).isoformat(), None] if dates else [None]:
         if failures:
