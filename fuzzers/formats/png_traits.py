@@ -19,9 +19,10 @@ _HUGE_LENGTH = 2**28
 def traits(data: bytes) -> set[str]:
     chunks = png.parse(data)
     kinds = [chunk.kind for chunk in chunks]
-    if b"" in kinds and int.from_bytes(chunks[-1].body[:4], "big") >= _HUGE_LENGTH:
-        return {"huge chunk length"}  # all that is missing follows from that
     header = png.header_of(chunks)
+    if b"" in kinds and int.from_bytes(chunks[-1].body[:4], "big") >= _HUGE_LENGTH:
+        # All that is missing follows from that. The header comes first, and may be the cause.
+        return {"huge chunk length"} | (header_traits(header) if header and header.valid else set())
     needed = _CRITICAL + (b"PLTE",) * bool(header and header.colour == png.PALETTE)
     found = {f"no {kind.decode()}" for kind in needed if kind not in kinds}
     found |= {f"{kind.decode()} chunk" for kind in kinds if kind.isalpha() and kind not in needed}

@@ -65,6 +65,12 @@ def test_checksums_are_mostly_right_and_sometimes_wrong():
     assert 0.01 < sum(wrong) / len(wrong) < 0.15
 
 
+def test_a_huge_chunk_length_does_not_hide_the_kind_of_picture():
+    chunks = png.still(Random(0), png.Header(4, 4, depth=1, colour=png.GRAY))
+    data = png.dump(chunks[:-1]) + b"\x7f\xff\xff\xffIEND"
+    assert FORMATS["png"].traits(data) == {"huge chunk length", "gray", "under 8 bits"}
+
+
 def test_the_seeds_are_valid_and_of_every_kind():
     assert all(map(decodes, seeds("png") + seeds("jpeg")))
     headers = {png.header_of(png.parse(data))[2:] for data in seeds("png")}
