@@ -51,6 +51,11 @@ def write_report(session: nox.Session, python: str, artifacts: Path) -> None:
         session.run(python, "-m", "pixelfault", "report", str(artifacts), log=False)
 
 
+def pixelfault(session: nox.Session, *arguments: str) -> None:
+    # nox would merge stderr into stdout, and so put progress among the lines of --json.
+    session.run("pixelfault", *arguments, stderr=sys.stderr)
+
+
 @nox.session
 def crashes(session: nox.Session) -> None:
     """Run every case on real, pinned libraries. Arguments go to pytest: -- -k ffcv."""
@@ -104,7 +109,7 @@ def canary(session: nox.Session) -> None:
 def bisect(session: nox.Session) -> None:
     """Find the affected releases: -- my_bug.py --package pillow."""
     install(session, "native")
-    session.run("pixelfault", "bisect", *session.posargs)
+    pixelfault(session, "bisect", *session.posargs)
 
 
 @nox.session
@@ -112,7 +117,7 @@ def fuzz(session: nox.Session) -> None:
     """Fuzz, on the latest stack unless told otherwise: -- --seconds 600."""
     install(session, "native")
     chosen = any(word.startswith(("--stack", "--python", "--with")) for word in session.posargs)
-    session.run("pixelfault", "fuzz", *session.posargs, *([] if chosen else ["--stack=latest"]))
+    pixelfault(session, "fuzz", *session.posargs, *([] if chosen else ["--stack=latest"]))
 
 
 @nox.session

@@ -77,6 +77,15 @@ def test_every_range_is_found_and_what_it_prints_works(
     assert len(list(tmp_path.glob("artifacts/*/bisect.json"))) == 2
 
 
+def test_a_library_that_fails_deep_in_its_import_is_given_its_cause(index, script, bisect):
+    calls = "".join(f"def step_{depth}(): step_{depth + 1}()\n" for depth in range(20))
+    broken = f"{calls}def step_20(): raise OSError('no libfoo')\nstep_0()"
+    for version, source in (("1.0", ""), ("2.0", broken)):
+        index.publish("pillow", version, source, modules=["PIL/Image"])
+    done = bisect(script("import PIL.Image"), "--package", "pillow")
+    assert "Not judged: 2.0. On 2.0: OSError: no libfoo\n" in done.stdout
+
+
 def test_yanked_releases_and_prereleases_are_left_out_unless_asked_for(index, bug, bisect):
     for version in ("0.9", "1.0.0.5", "2.0rc1", "2.0.1", "2.1", "10.0"):
         index.publish("demo", version, OK)

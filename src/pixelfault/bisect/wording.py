@@ -57,7 +57,7 @@ def _why_unjudged(request: Request, one: Range) -> str:
     lines = record["detail"].splitlines()
     # An installer's failure comes between a heading and a line of advice.
     cause = " ".join(lines[1:-1]) or record["detail"]
-    if cause.startswith("Traceback"):
+    if any(line.startswith('  File "') for line in lines[1:-1]):  # a traceback, or a long one's end
         cause = lines[-2]
     text = f"Not judged: {one.span}. On {record['version']}: {_shorten(cause, 300)}"
     absent = any(f"No module named '{module}'" in cause for module in request.needs.unplaced)
