@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import mmap
 import struct
 import unittest
 import zlib
@@ -47,7 +48,9 @@ def laid_out(values: Any, layout: str) -> Any:
         view = np.zeros((*values.shape, 2), values.dtype)[..., 0]
     else:  # spread: offsets pass 2**31, in memory that is never touched
         step = max(values[0].size, 2**31 // max(len(values) - 1, 1) + 1)
-        rows = np.zeros((len(values), step), values.dtype)
+        # Not from malloc: a sanitizer would fill an eighth as much, which looks like a runaway.
+        pages = mmap.mmap(-1, len(values) * step * values.itemsize, mmap.MAP_PRIVATE)
+        rows = np.frombuffer(pages, values.dtype).reshape(len(values), step)
         view = rows[:, : values[0].size].reshape(values.shape)
     view[...] = values
     return view

@@ -1,6 +1,7 @@
 import ast
 import builtins
 import dataclasses
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -73,6 +74,15 @@ def test_a_layout_changes_the_strides_and_not_the_values(layout):
     assert np.array_equal(view, plain)
     assert view.strides != plain.strides
     assert layout != "spread" or 2 * view.strides[0] > 2**31
+
+
+def test_the_gaps_of_a_spread_view_are_not_on_the_heap():
+    make_array = run_here("make_array")["make_array"]
+    tracemalloc.start()
+    view = make_array((2, 8), "uint8", "spread")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert view.strides[0] > 2**31 and peak < 2**20
 
 
 def test_a_huge_view_takes_no_memory():
