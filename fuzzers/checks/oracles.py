@@ -103,10 +103,19 @@ def check_like_copy(call: Callable[[Any], Any], view: Any, copy: Any) -> None:
         if isinstance(result, bytes):
             same = result == expected
         else:
-            result, expected = np.asarray(result, float), np.asarray(expected, float)
-            # Vectorised and strided kernels may round differently.
-            same = result.shape == expected.shape and np.allclose(result, expected, 0.01, 1, True)
+            same = nearly_equal(np.asarray(result), np.asarray(expected))
         assert same, "a view gives another result than its contiguous copy"
+
+
+def nearly_equal(one: Any, other: Any) -> bool:
+    """Vectorised and strided kernels may round differently."""
+    if one.shape != other.shape:
+        return False
+    # In blocks, or the check's own floats would pass for the library's runaway memory.
+    blocks = (np.array_split(each.ravel(), one.size // 2**18 + 1) for each in (one, other))
+    return all(
+        np.allclose(a.astype(float), b.astype(float), 0.01, 1, True) for a, b in zip(*blocks)
+    )
 
 
 def check_round_trip(call: Callable[[Any], Any], image: Any, rgb: Any, tolerance: int) -> None:

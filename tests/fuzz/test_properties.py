@@ -85,6 +85,26 @@ def test_the_gaps_of_a_spread_view_are_not_on_the_heap():
     assert view.strides[0] > 2**31 and peak < 2**20
 
 
+def test_comparing_results_takes_less_memory_than_they_do():
+    nearly_equal = run_here("nearly_equal")["nearly_equal"]
+    one, other = np.zeros((2, 2**24), np.uint8)
+    tracemalloc.start()
+    assert nearly_equal(one, other)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < one.nbytes
+    other[-1] = 2
+    assert not nearly_equal(one, other)
+
+
+def test_padding_counts_towards_the_declared_image():
+    padding = [one for one in TRANSFORMS if one.margin]
+    assert [one.library for one in padding] == ["opencv", "torchvision"]
+    thin = tensors.Picture(height=10**6, width=2)
+    (example, *_) = draw_batch(tensors._on_picture(padding[0], thin), "1")
+    assert example.declared == 3 * (10**6 + 66) * (2 + 66)
+
+
 def test_a_huge_view_takes_no_memory():
     view = run_here("make_array")["make_array"]((3, 2**20, 2**20), "uint8", "expanded")
     assert (view.size, view.strides) == (3 * 2**40, (0, 0, 0))

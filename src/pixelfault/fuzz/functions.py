@@ -30,6 +30,12 @@ class Function:
         return self.library.startswith("torch") and "from_file" not in self.call
 
     @property
+    def margin(self) -> int:
+        """The most that it adds to each edge, which makes a thin image many times larger."""
+        pads = self.name.endswith((".pad", ".copyMakeBorder"))
+        return max(PARAMETERS["size"]) if pads else 0
+
+    @property
     def parameters(self) -> list[str]:
         return re.findall(r"\{(\w+)\}", self.call)
 

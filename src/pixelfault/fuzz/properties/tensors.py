@@ -85,13 +85,15 @@ def _purpose(function: Function) -> set[str]:
 @st.composite
 def _on_picture(draw: st.DrawFn, function: Function, picture: Picture) -> Example:
     call, odd = draw(calls(function))
+    added = 2 * function.margin
+    largest = replace(picture, height=picture.height + added, width=picture.width + added)
     return Example(
         library=function.library,
         function=function.name,
         code=calling("image", call, _check(function, picture)),
         traits=picture.traits(_plain_dtype(function)) | odd | _purpose(function),
-        declared=picture.size,
-        seconds=_seconds(10 * picture.elements),
+        declared=largest.size,
+        seconds=_seconds(10 * largest.elements),
     )
 
 
