@@ -49,7 +49,8 @@ def laid_out(values: Any, layout: str) -> Any:
     else:  # spread: offsets pass 2**31, in memory that is never touched
         step = max(values[0].size, 2**31 // max(len(values) - 1, 1) + 1)
         # Not from malloc: a sanitizer would fill an eighth as much, which looks like a runaway.
-        pages = mmap.mmap(-1, len(values) * step * values.itemsize, mmap.MAP_PRIVATE)
+        flags = mmap.MAP_PRIVATE | 0x4000  # MAP_NORESERVE: it may be larger than the memory
+        pages = mmap.mmap(-1, len(values) * step * values.itemsize, flags)
         rows = np.frombuffer(pages, values.dtype).reshape(len(values), step)
         view = rows[:, : values[0].size].reshape(values.shape)
     view[...] = values

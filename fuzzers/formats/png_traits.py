@@ -35,6 +35,9 @@ def traits(data: bytes) -> set[str]:
         found.add("cut short")
     if header is None or not header.valid:
         return found | {"invalid header"}
+    first_frame = next((chunk.body for chunk in chunks if chunk.kind == b"fcTL"), None)
+    if first_frame and first_frame[4:12] != header.chunk().body[:8]:
+        found.add("first frame of another size")
     if header.width * header.height > _MOST_PIXELS:
         found.add("large")
     elif b"IDAT" in kinds and not _pixels_fit(header, chunks):

@@ -71,6 +71,14 @@ def test_a_huge_chunk_length_does_not_hide_the_kind_of_picture():
     assert FORMATS["png"].traits(data) == {"huge chunk length", "gray", "under 8 bits"}
 
 
+def test_a_first_frame_that_does_not_fill_the_canvas_is_a_trait():
+    header = png.Header(4, 4)
+    chunks = png.animated(Random(0), header, frames=2)
+    wider = [header._replace(width=5).chunk(), *chunks[1:]]
+    found = [FORMATS["png"].traits(png.dump(one)) for one in (chunks, wider)]
+    assert ["first frame of another size" in one for one in found] == [False, True]
+
+
 def test_the_seeds_are_valid_and_of_every_kind():
     assert all(map(decodes, seeds("png") + seeds("jpeg")))
     headers = {png.header_of(png.parse(data))[2:] for data in seeds("png")}
