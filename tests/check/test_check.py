@@ -10,6 +10,7 @@ from pixelfault.cases.corpus import load_corpus
 from pixelfault.cases.header import load_case
 from pixelfault.cases.observed import Observed
 from pixelfault.cases.outcome import Outcome
+from pixelfault.check.checking import _batches, _waiting
 from pixelfault.check.ignoring import ignored_cases
 from pixelfault.check.plan import plan
 from pixelfault.check.trial import Trials
@@ -120,3 +121,10 @@ def test_a_mistyped_ignore_names_its_file(script, tmp_path, line):
     script(f"[tool.pixelfault]\n{line}", name="pyproject.toml")
     with pytest.raises(SetupError, match=r"pyproject\.toml"):
         ignored_cases([], tmp_path)
+
+
+def test_no_lane_waits_for_more_than_half_a_minute_of_hangs():
+    cases = [case for case in load_corpus() if case.library != "ffcv"]
+    batches = _batches(cases)
+    assert sorted(case.name for batch in batches for case in batch) == [one.name for one in cases]
+    assert max(map(_waiting, batches)) <= 30

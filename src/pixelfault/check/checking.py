@@ -19,6 +19,7 @@ from pixelfault.stacks.environment import Environment
 from pixelfault.terminal import say
 
 _MAX_LANES = 6
+_LONG_WAIT_SECONDS = 15  # others would lose more behind it than one more import of torch takes
 
 
 def check(
@@ -68,9 +69,10 @@ def _batches(cases: list[Case]) -> list[list[Case]]:
     batches: dict[object, list[Case]] = {}
     for case in cases:
         preload = job_for(case, Settings()).preload
-        batches.setdefault(case.name if preload is None else preload, []).append(case)
+        alone = preload is None or _waiting([case]) > _LONG_WAIT_SECONDS
+        batches.setdefault(case.name if alone else preload, []).append(case)
+    return sorted(batches.values(), key=_waiting, reverse=True)
 
-    def waiting(batch: list[Case]) -> float:
-        return sum(case.timeout for case in batch if Outcome.HANG in case.outcomes)
 
-    return sorted(batches.values(), key=waiting, reverse=True)
+def _waiting(batch: list[Case]) -> float:
+    return sum(case.timeout for case in batch if Outcome.HANG in case.outcomes)
