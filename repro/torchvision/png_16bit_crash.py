@@ -19,7 +19,8 @@
 # ///
 """decode_png damages the heap when it reads a valid 16-bit PNG.
 
-It allocates one byte for each sample, and libpng writes two.
+It allocates one byte for each sample, and libpng writes two. Any size will do, but a small, varied
+picture now and then hangs or gets away. One long, flat row always lands on the allocator's records.
 """
 
 import io
@@ -32,7 +33,7 @@ import torch
 from PIL import Image
 from torchvision.io.image import decode_png
 
-SIDE = 64
+WIDTH = 500_000
 
 
 def png_chunk(tagged_body: bytes) -> bytes:
@@ -41,10 +42,10 @@ def png_chunk(tagged_body: bytes) -> bytes:
 
 
 # Pillow cannot write 16-bit RGB, so the file is put together here.
-samples = np.random.RandomState(16).randint(1 << 16, size=(SIDE, SIDE, 3))
-scanlines = np.pad(samples.astype(">u2").view(np.uint8).reshape(SIDE, -1), ((0, 0), (1, 0)))
-header = b"IHDR" + struct.pack(">2I5B", SIDE, SIDE, 16, 2, 0, 0, 0)
-chunks = [header, b"IDAT" + zlib.compress(scanlines.tobytes()), b"IEND"]
+samples = np.full((1, WIDTH, 3), 0xFEFE)
+samples[0, :64] = np.arange(64 * 3).reshape(64, 3) * 331
+header = b"IHDR" + struct.pack(">2I5B", WIDTH, 1, 16, 2, 0, 0, 0)
+chunks = [header, b"IDAT" + zlib.compress(b"\0" + samples.astype(">u2").tobytes()), b"IEND"]
 png = b"\x89PNG\r\n\x1a\n" + b"".join(map(png_chunk, chunks))
 
 if "--workaround" in sys.argv and png[24] == 16:
@@ -54,7 +55,7 @@ else:
     encoded = torch.tensor(list(png), dtype=torch.uint8)
     try:
         # The damage shows when the allocator next looks at it, so one decode may get away.
-        pictures = [decode_png(encoded) for _ in range(200)]
+        pictures = [decode_png(encoded) for _ in range(20)]
     except RuntimeError as error:
         print("refused:", error)
     else:
