@@ -33,7 +33,7 @@ class Function:
     def margin(self) -> int:
         """The most that it adds to each edge, which makes a thin image many times larger."""
         pads = self.name.endswith((".pad", ".copyMakeBorder"))
-        return max(PARAMETERS["size"]) if pads else 0
+        return int(max(PARAMETERS["size"])) if pads else 0
 
     @property
     def parameters(self) -> list[str]:
