@@ -1,6 +1,7 @@
 """Fixtures that run the real command line and the real runner on scripts written by a test."""
 
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -19,6 +20,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# A shell's background job ignores Ctrl-C, and would pass that on to the processes under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

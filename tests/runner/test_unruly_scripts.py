@@ -96,8 +96,10 @@ def test_shared_memory_of_a_crashed_script_is_unlinked(run):
 
 
 def test_killing_the_probe_is_broken_and_the_next_job_runs(run):
-    assert run("import os, time; os.kill(os.getppid(), 9); time.sleep(600)").outcome == "broken"
-    assert run("pass").outcome == "ok"
+    killer = "import os, time; os.kill(os.getppid(), 9); time.sleep(600)"
+    for _ in range(10):  # the next job races with the probe's last moments
+        assert run(killer).outcome == "broken"
+        assert run("pass").outcome == "ok"
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -106,7 +106,10 @@ class Probe:
             with theirs, contextlib.suppress(ConnectionError):  # a dead probe shows as no answer
                 sent = [theirs.fileno(), stdout_end, stderr_end]
                 socket.send_fds(self._control, [os.fsencode(scratch)], sent)
-            return Supervisor(job, scratch, self._process.pid, reply, [stdout, stderr]).follow()
+            ending = Supervisor(job, scratch, self._process.pid, reply, [stdout, stderr]).follow()
+            if ending.status is None:
+                self.interrupt()  # a dying probe closes its sockets in turn, and may yet seem alive
+            return ending
         finally:
             reply.close()
             for descriptor in (stdout, stdout_end, stderr, stderr_end):
