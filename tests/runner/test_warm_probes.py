@@ -1,5 +1,7 @@
 import os
 
+from support import eventually
+
 from pixelfault.runner.job import Job
 
 
@@ -52,4 +54,14 @@ def test_a_fork_of_the_driver_uses_the_same_probe(runner, environment, script, t
 
 def test_an_interrupted_job_is_no_crash(runner, environment, script):
     job = Job(script("import time; time.sleep(600)"), made_progress=runner.interrupt)
+    assert runner.run(environment, job).outcome == "skip"
+
+
+def test_an_interrupted_job_is_skipped_after_its_folder_is_gone(runner, environment, script):
+    def interrupt_and_wait():
+        runner.interrupt()
+        eventually(lambda: not probe._root.exists())
+
+    job = Job(script("import time; time.sleep(600)"), made_progress=interrupt_and_wait)
+    probe, _ = runner.prepare(environment, job)
     assert runner.run(environment, job).outcome == "skip"

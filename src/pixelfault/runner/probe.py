@@ -90,7 +90,10 @@ class Probe:
             }
             (scratch / script.JOB).write_text(json.dumps(request))
             try:
-                result = classify(job, self._follow(job, scratch), scratch)
+                ending = self._follow(job, scratch)
+                result = classify(job, ending, scratch)
+                if ending.status is None:
+                    self.interrupt()  # a dying probe closes its sockets in turn, so may seem alive
                 if core_limit and result.outcome is Outcome.CRASH:
                     for core in native.cores_in(cwd)[:1]:
                         result = native.with_native_frames(result, core, self._python)
@@ -106,10 +109,7 @@ class Probe:
             with theirs, contextlib.suppress(ConnectionError):  # a dead probe shows as no answer
                 sent = [theirs.fileno(), stdout_end, stderr_end]
                 socket.send_fds(self._control, [os.fsencode(scratch)], sent)
-            ending = Supervisor(job, scratch, self._process.pid, reply, [stdout, stderr]).follow()
-            if ending.status is None:
-                self.interrupt()  # a dying probe closes its sockets in turn, and may yet seem alive
-            return ending
+            return Supervisor(job, scratch, self._process.pid, reply, [stdout, stderr]).follow()
         finally:
             reply.close()
             for descriptor in (stdout, stdout_end, stderr, stderr_end):

@@ -33,6 +33,9 @@ class Runner:
             result = probe.run(job)
         except ProbeError as error:
             result = Result(Outcome.BROKEN, f"{environment.python} cannot run the probe: {error}")
+        except OSError:
+            if not self._interrupted:  # an interrupted probe takes the job's folder with it
+                raise
         # The kill that ended an interrupted job is ours, and no crash of the script's.
         return Result(Outcome.SKIP, "interrupted") if self._interrupted else result
 
