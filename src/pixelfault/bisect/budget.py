@@ -10,6 +10,7 @@ from typing import BinaryIO
 from pixelfault.paths import cache_dir
 from pixelfault.stacks.cache import Slot, slots
 from pixelfault.stacks.stack import Stack
+from pixelfault.stacks.tools import POLL_SECONDS, check_stopped
 from pixelfault.terminal import Progress
 
 _MARKER = "built-by-bisect"
@@ -36,7 +37,8 @@ class Budget:
             if slot.holds(stack) and not (slot.folder / _MARKER).exists():
                 return lambda: None  # somebody else built it
             while self._claimed and sum(self._claimed.values()) + stack.size > self._room():
-                self._changed.wait()
+                self._changed.wait(POLL_SECONDS)
+                check_stopped()
             slot.folder.mkdir(parents=True, exist_ok=True)
             marker = (slot.folder / _MARKER).open("ab")
             fcntl.flock(marker, fcntl.LOCK_SH)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import filelock
 from pixelfault.files import write_text
 from pixelfault.paths import cache_dir
 from pixelfault.stacks.stack import Stack
+from pixelfault.stacks.tools import POLL_SECONDS, check_stopped
 from pixelfault.terminal import Progress, say
 
 FORMAT = 1
@@ -71,13 +73,15 @@ class Slot:
     def locked(self, progress: Progress = say) -> Iterator[None]:
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(f"{self.folder}.lock")
-        patience = 1
+        next_notice = time.monotonic() + 1
         while not lock.is_locked:
             try:
-                lock.acquire(timeout=patience)
+                lock.acquire(timeout=POLL_SECONDS)
             except filelock.Timeout:
-                progress(f"{self.folder.name}: waiting for another process that is building it")
-                patience = _WAITING_NOTICE_SECONDS
+                check_stopped()
+                if time.monotonic() >= next_notice:
+                    progress(f"{self.folder.name}: waiting for another process that is building it")
+                    next_notice += _WAITING_NOTICE_SECONDS
         try:
             yield
         finally:

@@ -5,10 +5,14 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
+import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from pixelfault.errors import BuildError
 from pixelfault.paths import cache_dir
@@ -16,9 +20,30 @@ from pixelfault.probe.tree import die_with_parent
 from pixelfault.stacks.environment import process_variables
 from pixelfault.terminal import Progress
 
+POLL_SECONDS = 0.05
 _HEARTBEAT_SECONDS = 15
 _LOG_LINES = 12
 _INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
+_stop_event: ContextVar[threading.Event | None] = ContextVar("stop_event", default=None)
+
+
+class Stopped(Exception):  # noqa: N818
+    """A build was called off. This is no BuildError, so nothing falls back on another attempt."""
+
+
+@contextlib.contextmanager
+def stopping_when(event: threading.Event) -> Iterator[None]:
+    """Make this thread's installers, and its waits for a lock, raise `Stopped` once it is set."""
+    token = _stop_event.set(event)
+    try:
+        yield
+    finally:
+        _stop_event.reset(token)
+
+
+def check_stopped() -> None:
+    if (event := _stop_event.get()) and event.is_set():
+        raise Stopped
 
 
 def chosen_index() -> str | None:
@@ -68,30 +93,26 @@ class Tools:
         self, doing: str, command: Sequence[str | Path], variables: dict[str, str], stdin: str = ""
     ) -> str:
         """Return the tool's stdout. An empty `doing` is a quick step, not worth announcing."""
+        check_stopped()
         if doing:
             self.progress(f"{self.stack_name}: {doing}")
-        started = time.monotonic()
-        with subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            errors="replace",
-            env=variables,
-            cwd="/",
-            start_new_session=True,
-            preexec_fn=die_with_parent,  # a killed build must not write on under its repair
-        ) as tool:
+        with (
+            _file_holding(stdin) as source,
+            subprocess.Popen(
+                command,
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                errors="replace",
+                env=variables,
+                cwd="/",
+                start_new_session=True,
+                preexec_fn=die_with_parent,  # a killed build must not write on under its repair
+            ) as tool,
+        ):
             try:
-                unsent: str | None = stdin
-                while True:
-                    try:
-                        output, log = tool.communicate(unsent, _HEARTBEAT_SECONDS)
-                        break
-                    except subprocess.TimeoutExpired:
-                        unsent, waited = None, time.monotonic() - started
-                        self.progress(f"{self.stack_name}: {doing or 'working'} ({waited:.0f} s)")
+                output, log = self._wait(tool, doing or "working")
             finally:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(tool.pid, signal.SIGKILL)
@@ -99,3 +120,22 @@ class Tools:
             tail = "\n".join(log.strip().splitlines()[-_LOG_LINES:])
             raise BuildError(tail or f"{Path(command[0]).name} ended with status {tool.returncode}")
         return output
+
+    def _wait(self, tool: "subprocess.Popen[str]", doing: str) -> tuple[str, str]:
+        started, next_beat = time.monotonic(), _HEARTBEAT_SECONDS
+        while True:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return tool.communicate(timeout=POLL_SECONDS)
+            check_stopped()
+            if (waited := time.monotonic() - started) >= next_beat:
+                self.progress(f"{self.stack_name}: {doing} ({waited:.0f} s)")
+                next_beat += _HEARTBEAT_SECONDS
+
+
+@contextlib.contextmanager
+def _file_holding(text: str) -> Iterator[IO[bytes]]:
+    """A file stands in for a pipe, whose writing would not resume after a timeout."""
+    with tempfile.TemporaryFile() as file:
+        file.write(text.encode())
+        file.seek(0)
+        yield file
