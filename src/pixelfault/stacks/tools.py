@@ -27,7 +27,7 @@ _INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
 _stop_event: ContextVar[threading.Event | None] = ContextVar("stop_event", default=None)
 
 
-class Stopped(Exception):  # noqa: N818
+class Stopped(Exception):
     """A build was called off. This is no BuildError, so nothing falls back on another attempt."""
 
 
