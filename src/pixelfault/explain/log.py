@@ -1,7 +1,11 @@
 """From a log's text to its failures, in one pass."""
 
+import gzip
+import io
 import re
 import sys
+import zlib
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Protocol
@@ -12,6 +16,7 @@ from pixelfault.explain.backtraces import BacktraceReader
 from pixelfault.explain.dumps import DumpReader
 from pixelfault.explain.failure import Failure, Line
 from pixelfault.explain.notices import death_in
+from pixelfault.explain.saved_forms import unwrapped
 from pixelfault.explain.tracebacks import TracebackReader
 from pixelfault.terminal import say
 from pixelfault.units import MIB, format_size
@@ -20,6 +25,13 @@ MAX_BYTES = 128 * MIB
 KEPT_AT_EACH_END = 500
 """Of the distinct failures of one kind."""
 _SLOW_BYTES = 16 * MIB
+_GZIP = b"\x1f\x8b"
+_OTHER_COMPRESSIONS = {
+    b"BZh9": "bzcat",
+    b"\xfd7zXZ": "xzcat",
+    b"\x28\xb5\x2f\xfd": "zstdcat",
+    b"PK\x03\x04": "unzip -p",
+}
 _LINE_END = 600
 _DECORATION = re.compile(r"(?:\x1b|\^\[|␛|#033)\[[0-9;?]{0,30}[A-Za-z]|[\x00\ufffd]+")
 _LINES = re.compile(r"[^\r\n]+|\n")
@@ -58,7 +70,7 @@ class Reader(Protocol):
 
 
 def read_log(name: str) -> str:
-    """`-` is standard input."""
+    """Return a log's text, whatever form it was saved in. `-` is standard input."""
     shown = "Standard input" if name == "-" else name
     try:
         with open(sys.stdin.fileno() if name == "-" else name, "rb", closefd=name != "-") as file:
@@ -67,14 +79,37 @@ def read_log(name: str) -> str:
         raise SetupError(
             f"Cannot read {name}: {error.strerror}. Give a log's path, or - for standard input."
         ) from None
+    for magic, command in _OTHER_COMPRESSIONS.items():
+        if data.startswith(magic):
+            raise SetupError(
+                f"{shown} is compressed, and not with gzip. Unpack it: "
+                f"`{command} LOG | pixelfault explain -`."
+            )
+    end = "tail -c 100M LOG"
+    if data.startswith(_GZIP):
+        end = "zcat LOG | tail -c 100M"
+        if len(data) <= MAX_BYTES:
+            data = _gunzipped(data, shown)
     if len(data) > MAX_BYTES:
         raise SetupError(
             f"{shown} is larger than {format_size(MAX_BYTES)}, the limit for a log. Give its end: "
-            "`tail -c 100M LOG | pixelfault explain -`."
+            f"`{end} | pixelfault explain -`."
         )
     if len(data) > _SLOW_BYTES:
         say(f"Reading {format_size(len(data))} of log")
-    return data.decode("utf-8-sig", errors="replace")
+    encoding = "utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
+    return unwrapped(data.decode(encoding, errors="replace").replace("\0", ""))
+
+
+def _gunzipped(data: bytes, shown: str) -> bytes:
+    """Unpack no more than it takes to see that the log is over the limit."""
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise SetupError(
+            f"{shown} is a damaged or unfinished gzip file: {error}. Give the part that can be "
+            "read: `zcat LOG | pixelfault explain -`."
+        ) from None
 
 
 def undecorated(text: str) -> str:
