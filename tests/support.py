@@ -1,9 +1,12 @@
 """Small helpers for tests: `from support import ...`."""
 
 import json
+import shutil
+import subprocess
 import time
 
 import psutil
+import pytest
 
 SEGFAULT = "import ctypes; ctypes.string_at(0)"
 
@@ -41,3 +44,11 @@ def case_source(body, expect="", options=""):
         toml += f"\n[[tool.pixelfault.expect]]\n{expect}"
     header = "".join(f"# {line}\n" for line in toml.splitlines())
     return f"# /// script\n{header}# ///\n{body}\n"
+
+
+def in_private_mounts(setup, *command, **options):
+    """Run shell lines and then the command, as one process, where no other sees their mounts."""
+    if not shutil.which("unshare") or subprocess.call(["unshare", "-rm", "true"]):
+        pytest.skip("this system allows no private mount namespace")
+    words = ["unshare", "-rm", "sh", "-ec", f'{setup}; exec "$@"', "sh", *map(str, command)]
+    return subprocess.run(words, capture_output=True, text=True, timeout=600, **options)

@@ -1,4 +1,4 @@
-"""Writing files so that an interruption leaves the old content or the new, never half."""
+"""Files that an interruption cannot leave half written, and folders that it cannot leave at all."""
 
 import os
 import uuid
@@ -22,3 +22,25 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Yield a temp folder that goes even if we are killed: a shell then sees its stdin close."""
+    import subprocess
+    import tempfile
+
+    folder = tempfile.TemporaryDirectory(prefix="pixelfault-", ignore_cleanup_errors=True)
+    with subprocess.Popen(
+        ["/bin/sh", "-c", 'read _; rm -rf -- "$0"', folder.name],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={"PATH": os.defpath},
+        start_new_session=True,
+    ) as remover:
+        try:
+            yield Path(folder.name)
+        finally:
+            folder.cleanup()
+            remover.kill()
