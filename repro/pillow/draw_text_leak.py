@@ -21,8 +21,12 @@ It adds up in generators of synthetic text images.
 import gc
 import io
 import sys
+import unittest
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, features
+
+if not features.check("freetype2"):
+    raise unittest.SkipTest("this Pillow was built without FreeType")
 
 CALLS = 2000
 # FreeType reads bitmap fonts in this text format, so the script needs no font file.

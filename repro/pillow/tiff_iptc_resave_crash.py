@@ -35,8 +35,12 @@ Pillow hands libtiff a number where it expects a block of bytes.
 import io
 import struct
 import sys
+import unittest
 
-from PIL import Image
+from PIL import Image, features
+
+if not features.check("libtiff"):
+    raise unittest.SkipTest("this Pillow was built without libtiff")
 
 LONG, IPTC = 4, 33723
 pixels = bytes(range(96))

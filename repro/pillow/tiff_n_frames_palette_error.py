@@ -23,9 +23,13 @@ Counting visits every page and leaves the last page's palette behind.
 import io
 import struct
 import sys
+import unittest
 import zlib
 
-from PIL import Image
+from PIL import Image, features
+
+if not features.check("libtiff"):
+    raise unittest.SkipTest("this Pillow was built without libtiff")
 
 SHORT, LONG, COLOUR_MAP = 3, 4, 320
 pixels = bytes(range(48))

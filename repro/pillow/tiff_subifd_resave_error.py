@@ -25,8 +25,12 @@ from __future__ import annotations
 import io
 import struct
 import sys
+import unittest
 
-from PIL import Image
+from PIL import Image, features
+
+if not features.check("libtiff"):
+    raise unittest.SkipTest("this Pillow was built without libtiff")
 
 SUBIFD = 330
 pixels = bytes(range(96))

@@ -30,7 +30,7 @@ import unittest
 from pathlib import Path
 
 import torch
-from PIL import Image
+from PIL import Image, features
 from torchvision.io import image as codecs
 from torchvision.transforms.functional import pil_to_tensor
 
@@ -47,6 +47,8 @@ def decode(webp: bytes) -> torch.Tensor:
 
 if not hasattr(codecs, "decode_webp"):
     raise unittest.SkipTest("this torchvision cannot decode WebP")
+if not features.check("webp"):
+    raise unittest.SkipTest("this Pillow was built without WebP")
 
 saved = io.BytesIO()
 Image.new("RGB", (1024, 1024), (10, 120, 230)).save(saved, "WEBP", lossless=True)

@@ -27,12 +27,14 @@ import sys
 import unittest
 
 import torch
-from PIL import Image
+from PIL import Image, features
 from torchvision.io import image as codecs
 from torchvision.transforms.functional import rgb_to_grayscale
 
 if not hasattr(codecs, "decode_webp"):
     raise unittest.SkipTest("this torchvision cannot decode WebP")
+if not features.check("webp"):
+    raise unittest.SkipTest("this Pillow was built without WebP")
 
 webp = io.BytesIO()
 Image.new("RGB", (20, 10), "teal").save(webp, "WEBP", lossless=True)
