@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pixelfault.cases.case import Case
 from pixelfault.cases.header import load_case
-from pixelfault.cases.names import case_paths, holds
+from pixelfault.cases.names import case_paths, holds, is_glob
 from pixelfault.errors import SetupError
 from pixelfault.tables import suggestion
 
@@ -40,11 +40,25 @@ def find_case(text: str) -> Case:
 
 
 def find_cases(texts: Sequence[str]) -> list[Case]:
-    """As `find_case`, but a group such as `pillow` stands for all of its cases."""
-    groups = {name.partition("/")[0] for name in case_paths()}
-    cases = []
+    """As `find_case`, but a group (`pillow`) or a glob (`tiff_*`) stands for all of its cases."""
+    cases: list[Case] = []
     for text in texts:
-        group = text.lower().removeprefix("repro/").rstrip("/")
-        whole = group in groups and not Path(text).is_file()
-        cases += load_corpus(f"{group}/") if whole else [find_case(text)]
+        if (pattern := _pattern_in(text)) is None:
+            cases.append(find_case(text))
+            continue
+        if not (matching := load_corpus(pattern)):
+            raise SetupError(f"No case's name matches {text!r}. `pixelfault list` names the cases.")
+        cases += [case for case in matching if case not in cases]
     return cases
+
+
+def _pattern_in(text: str) -> str | None:
+    if Path(text).is_file():
+        return None
+    wanted = text.lower()
+    if wanted.startswith("repro/"):
+        wanted = wanted.removeprefix("repro/").removesuffix(".py")
+    if is_glob(wanted):
+        return wanted
+    group = f"{wanted.rstrip('/')}/"
+    return group if any(name.startswith(group) for name in case_paths()) else None

@@ -12,6 +12,10 @@ def case_paths() -> dict[str, Path]:
     return dict(sorted((f"{path.parent.name}/{path.stem}", path) for path in paths))
 
 
+def is_glob(text: str) -> bool:
+    return not set("*?[").isdisjoint(text)
+
+
 def holds(name: str, pattern: str) -> bool:
     """`pattern` is any part of the name, in any letter case, and may have wildcards."""
     return fnmatch.fnmatchcase(name, f"*{pattern.lower()}*")
