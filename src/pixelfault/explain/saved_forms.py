@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import pairwise
+from itertools import islice, pairwise
 
 MAX_NESTING = 32
 """Text that lies deeper than this in a JSON value is passed over."""
@@ -22,9 +22,13 @@ _NOT_OUTPUT = re.compile(r"source|ename|evalue|(?:image|application)/.*|text/(?!
 _FAILURE = re.compile(r"\n.|(?:Error|Exception): ")
 _WORDS = re.compile(r"\s[A-Za-z]")
 
+_LINE = re.compile(r"[^\r\n]+")
+_MAX_TITLE_LINES = 5  # above a table's header, such as a spreadsheet's "sep=,"
+_HEADER_WITHIN = 8192
+
 _STARTS_AS_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*[{\["])')
 _SPACE = re.compile(r"\s*")
-_RECORD = re.compile(r'(?P<prefix>[^{]{0,200})(?P<record>\{ *".*\})\s*')
+_RECORD = re.compile(r'(?P<prefix>[^{]{0,200})(?P<record>\{ *".*\}),?\s*')
 # One line of an indented document that was cut short, as by `tail`.
 _MEMBER = re.compile(r' +(?P<member>"(?:message|textPayload)": ".*"),?\s*')
 
@@ -59,20 +63,22 @@ def _documents(text: str) -> list[object]:
 
 def _rows(text: str) -> list[object]:
     """Return the text's rows if it is a table with a column of messages."""
-    first_line = text[:4096].lstrip().partition("\n")[0]
-    delimiter = max(",;\t", key=first_line.count)
-    if delimiter not in first_line or not any(
-        _MESSAGE.fullmatch(name.strip('" \r')) for name in first_line.split(delimiter)
-    ):
+    for line in islice(_LINE.finditer(text, 0, _HEADER_WITHIN), _MAX_TITLE_LINES + 1):
+        delimiter = max(",;\t", key=line[0].count)
+        names = [name.strip('" ') for name in line[0].split(delimiter)]
+        if len(names) > 1 and any(map(_MESSAGE.fullmatch, names)):
+            break
+    else:
         return []
     limit = csv.field_size_limit(len(text))
     try:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+        reader = csv.reader(io.StringIO(text[line.start() :], newline=""), delimiter=delimiter)
         rows = [row for row in reader if "".join(row).strip()]
     finally:
         csv.field_size_limit(limit)
     header = [name.strip() for name in rows[0]]
-    if any(len(row) != len(header) for row in rows[1:-1]):  # the last may be cut short
+    # The last of several rows may be cut short.
+    if any(len(row) != len(header) for row in rows[1:-1] or rows[1:]):
         return []
     return [dict(zip(header, row, strict=False)) for row in rows[1:]]
 
