@@ -1,0 +1,53 @@
+"""Why a run died or hung, with the evidence for saying so."""
+
+import json
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+
+FORMAT = 1
+
+
+class Cause(StrEnum):
+    NATIVE_CRASH = "native-crash"
+    """A library died of a signal, and none of the others explains it."""
+    BAD_FILE = "bad-file"
+    """A file cannot be decoded."""
+    MISMATCHED_SAMPLES = "mismatched-samples"
+    """Samples decode, but disagree in shape, channels or orientation."""
+    OUT_OF_MEMORY = "out-of-memory"
+    SHARED_MEMORY = "shared-memory"
+    OPEN_FILES = "open-files"
+    DEADLOCK = "deadlock"
+    """No progress, and blocked."""
+    BUSY_LOOP = "busy-loop"
+    """No progress, and burning CPU."""
+    INHERITED_HANDLE = "inherited-handle"
+    """Workers share a file or database handle that was opened before the fork."""
+    BROKEN_ENVIRONMENT = "broken-environment"
+    """An import fails or dies: ABI, a missing library, a removed name, import order."""
+    UNKNOWN = "unknown"
+    """The evidence names nothing."""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    cause: Cause
+    summary: str
+    """One sentence."""
+    evidence: tuple[str, ...] = ()
+    advice: tuple[str, ...] = ()
+    index: int | None = None
+    """The sample in flight."""
+    path: str | None = None
+    """The file that the sample had opened."""
+    call: str | None = None
+    """The library call in flight, such as `cv2.fillPoly`."""
+    native_frames: tuple[str, ...] = ()
+    """Innermost first."""
+    cases: tuple[str, ...] = ()
+    """The names of the known cases that fit, best first."""
+    format: int = FORMAT
+
+    def to_json(self) -> str:
+        """Return the line that `explain --cause --json` prints and `diagnosis.json` holds."""
+        return json.dumps(asdict(self))
