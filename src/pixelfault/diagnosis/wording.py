@@ -29,7 +29,7 @@ def describe(diagnosis: Diagnosis) -> str:
 
 def _labelled(label: str, items: Sequence[str]) -> list[str]:
     """The label stands on the first line only."""
-    lines = []
+    lines: list[str] = []
     for item in filter(None, items):
         heading = "" if lines else f"{label}:"
         lines.append(f"  {heading:<{_LABEL_WIDTH}}{item}")
