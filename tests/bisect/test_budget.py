@@ -1,3 +1,4 @@
+import fcntl
 import os
 import shutil
 from dataclasses import replace
@@ -54,6 +55,16 @@ def test_what_another_bisection_is_using_stays(cache):
     assert present(stack) == [True]
     release()
     Budget(1).finish(print)
+    assert present(stack) == [False]
+
+
+def test_locks_are_taken_as_nfs_demands(cache, monkeypatch):
+    """As on NFS, lockf wants a file open for reading to share it, and for writing to hold it."""
+    monkeypatch.setattr(fcntl, "flock", fcntl.lockf)
+    budget, stack = Budget(1), heavy("remote")
+    build(budget, stack)()
+    assert present(stack) == [True]
+    budget.finish(print)
     assert present(stack) == [False]
 
 

@@ -76,12 +76,3 @@ def test_the_probe_runs_on_python_3_7(cli, script):
 def test_an_environment_that_cannot_be_built_is_broken(cli, script):
     process = cli("run", script("pass"), "--with", "six==0.0.1", "--json")
     assert (process.returncode, json_lines(process)[0]["outcome"]) == (1, "broken")
-
-
-def test_prune_removes_what_no_named_stack_needs(cli, tmp_path):
-    leftover = tmp_path / "cache" / "stacks" / "2021" / "env"
-    leftover.mkdir(parents=True)
-    (leftover / "half").write_bytes(b"x" * 2**20)
-    process = cli("stacks", "prune", PIXELFAULT_CACHE=str(tmp_path / "cache"))
-    assert process.stdout == "Freed 1M.\n"
-    assert not leftover.parent.exists()

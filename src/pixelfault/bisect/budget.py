@@ -8,17 +8,18 @@ from collections.abc import Callable
 from typing import BinaryIO
 
 from pixelfault.paths import cache_dir
-from pixelfault.stacks.cache import Slot, slots
+from pixelfault.stacks.build import cache_error
+from pixelfault.stacks.cache import BISECT_MARKER, Slot, slots
 from pixelfault.stacks.stack import Stack
 from pixelfault.stacks.tools import POLL_SECONDS, check_stopped
 from pixelfault.terminal import Progress
 
-_MARKER = "built-by-bisect"
-"""Only a folder with this file is ever removed. Whoever uses the folder holds a lock on it."""
 _OF_FREE_DISK = 0.75
 
 
 class Budget:
+    """Only a folder with bisection's marker is removed. Whoever uses it holds a lock on that."""
+
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._claimed: dict[Slot, int] = {}
@@ -34,14 +35,15 @@ class Budget:
         if stack.named or not stack.heavy:
             return lambda: None
         with self._changed:
-            if slot.holds(stack) and not (slot.folder / _MARKER).exists():
+            if slot.holds(stack) and not (slot.folder / BISECT_MARKER).exists():
                 return lambda: None  # somebody else built it
             while self._claimed and sum(self._claimed.values()) + stack.size > self._room():
                 self._changed.wait(POLL_SECONDS)
                 check_stopped()
-            slot.folder.mkdir(parents=True, exist_ok=True)
-            marker = (slot.folder / _MARKER).open("ab")
-            fcntl.flock(marker, fcntl.LOCK_SH)
+            try:
+                marker = _shield(slot)
+            except OSError as error:
+                raise cache_error(stack, error) from None
             self._claimed[slot] = stack.size
             self._sizes.pop(slot, None)
             self._trim(progress)
@@ -66,7 +68,7 @@ class Budget:
     def _trim(self, progress: Progress) -> None:
         idle = {}
         for slot in slots():
-            if slot not in self._claimed and (slot.folder / _MARKER).exists():
+            if slot not in self._claimed and (slot.folder / BISECT_MARKER).exists():
                 with contextlib.suppress(FileNotFoundError):  # another process is removing it
                     if slot not in self._sizes:
                         self._sizes[slot] = slot.disk_usage()
@@ -78,15 +80,24 @@ class Budget:
                 used -= self._sizes.pop(slot)
 
 
+def _shield(slot: Slot) -> BinaryIO:
+    """The marker is open both ways: NFS wants reading for a shared lock, writing for the other."""
+    while True:
+        slot.claim()
+        with contextlib.ExitStack() as undo:
+            marker = undo.enter_context((slot.folder / BISECT_MARKER).open("a+b"))
+            fcntl.flock(marker, fcntl.LOCK_SH)
+            if (slot.folder / BISECT_MARKER).exists():  # or else the lock's last holder removed it
+                undo.pop_all()
+                return marker
+
+
 def _remove_unless_in_use(slot: Slot, progress: Progress) -> bool:
     try:
-        with (slot.folder / _MARKER).open("rb") as marker:
+        with (slot.folder / BISECT_MARKER).open("r+b") as marker:
             fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
             progress(f"{slot.folder.name}: removing it, to stay under the disk budget")
-            with slot.locked():  # the marker goes last, so an interrupted removal is resumed
-                slot.mark_incomplete()
-                shutil.rmtree(slot.prefix, ignore_errors=True)
             slot.remove()
-    except (BlockingIOError, FileNotFoundError):
+    except (BlockingIOError, PermissionError, FileNotFoundError):
         return False
     return True

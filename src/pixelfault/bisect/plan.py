@@ -11,21 +11,12 @@ from pixelfault.bisect.request import Request
 from pixelfault.errors import SetupError
 from pixelfault.stacks.index import PYTHONS, Release, releases
 from pixelfault.stacks.libraries import exact_version
+from pixelfault.stacks.pythons import applies, usable_from
+from pixelfault.terminal import Progress, say
 
 COMPILED = "ffcv"
 """The one library without wheels for which there is a recipe."""
 _LAST_RESORT = "3.7"  # scripts written today are the likeliest to trip over it
-# Two months after each release, by when the common companions have wheels for it.
-_PYTHON_USABLE = {
-    "3.7": date(2018, 8, 27),
-    "3.8": date(2019, 12, 14),
-    "3.9": date(2020, 12, 5),
-    "3.10": date(2021, 12, 4),
-    "3.11": date(2022, 12, 24),
-    "3.12": date(2023, 12, 2),
-    "3.13": date(2024, 12, 7),
-    "3.14": date(2025, 12, 7),
-}
 _HOLD = timedelta(days=730)  # libraries stop working with a much older NumPy, and do not say so
 
 
@@ -42,7 +33,7 @@ class Step:
         return str(self.release.version)
 
 
-def make_plan(request: Request) -> list[Step]:
+def make_plan(request: Request, progress: Progress = say) -> list[Step]:
     chosen = _in_range(request, releases(request.package))
     if request.library == COMPILED:
         return [Step(release, (), release.version) for release in chosen]
@@ -52,6 +43,12 @@ def make_plan(request: Request) -> list[Step]:
             f"No release of {request.package} from {chosen[0].version} to {chosen[-1].version} has "
             f"a wheel for this machine and Python {', '.join(sorted(allowed, key=Version))}. "
             "Choose other releases, or bisect its commits with `pixelfault run --git-bisect`."
+        )
+    if undated := sum(1 for release in chosen if release.pythons and not release.uploaded):
+        progress(
+            f"Warning: the index gives no upload times for {undated} of these releases, so their "
+            "companions cannot be taken as of their dates. Each gets the newest known to suit it, "
+            "or the oldest if it does not import with those. Pin others with --with."
         )
     # A bound that the user gave stands, so that the answer shows what could not be installed.
     start = 0 if request.oldest else next(at for at, one in enumerate(chosen) if one.pythons)
@@ -81,7 +78,7 @@ def _fitting_pythons(release: Release, allowed: Sequence[str]) -> list[str]:
     offered = [one for one in release.pythons if one in allowed]
     # A pure or abi3 wheel also claims Pythons that did not exist yet, and had no companions.
     day = release.uploaded.date() if release.uploaded else date.max
-    current = [one for one in offered if _PYTHON_USABLE[one] <= day]
+    current = [one for one in offered if usable_from(one) <= day]
     preferred = [one for one in current if one != _LAST_RESORT]
     return preferred or current or sorted(offered, key=Version)[:1]
 
@@ -106,12 +103,16 @@ def _allowed_pythons(request: Request) -> list[str]:
     for companion in request.companions:
         if companion.url or companion.name.lower() == COMPILED:
             continue
+        exempt = [one for one in allowed if not applies(companion, one)]
+        if exempt == allowed:
+            continue
         # A mistyped companion would otherwise show as a whole range that cannot be installed.
         if exact_version(companion) or companion.name not in request.needs.packages:
             found = [one for one in releases(companion.name) if one.version in companion.specifier]
             if not any(release.pythons for release in found):
                 raise SetupError(f"No release of {companion} has a wheel. Check the version.")
-            allowed = [one for one in allowed if any(one in other.pythons for other in found)]
+            offered = {python for release in found for python in release.pythons}
+            allowed = [one for one in allowed if one in offered or one in exempt]
     if not allowed:
         raise SetupError(
             f"No Python suits the script (python{request.needs.python}), its companions and "

@@ -1,5 +1,6 @@
 """From a step of the plan to the stacks worth trying for it."""
 
+import contextlib
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -17,13 +18,14 @@ from pixelfault.files import write_text
 from pixelfault.paths import cache_dir
 from pixelfault.stacks.adhoc import resolve
 from pixelfault.stacks.cache import Slot
+from pixelfault.stacks.causes import MachineError
 from pixelfault.stacks.environment import Environment, describe
 from pixelfault.stacks.libraries import exact_version, library_of, parse_requirement
+from pixelfault.stacks.sources import configured_sources
 from pixelfault.stacks.stack import Stack, digest
-from pixelfault.stacks.tools import chosen_index
 from pixelfault.terminal import Progress
 
-FORMAT = 1
+FORMAT = 2
 _UNPACKED = 4  # how much larger than its wheel a package is, roughly
 _MISSING_MODULE = re.compile(r"No module named '(\w+)'")
 _BESIDE_TORCH = ("torch", "torchvision", "numpy", "pillow", "setuptools")
@@ -36,6 +38,8 @@ class Stacks:
     added: tuple[str, ...] = ()
     """Packages that a release turned out to import without declaring them."""
     hold: bool = True
+    oldest: bool = False
+    """Whether to take the oldest companions, for a release that the index gives no date."""
 
     @property
     def _companions(self) -> list[str]:
@@ -47,8 +51,11 @@ class Stacks:
         package = PACKAGES_BY_MODULE.get(missing[1]) if missing else None
         if package and library_of(package) not in stack.versions and package not in self.added:
             return replace(self, added=(*self.added, package))
-        if not stack.heavy and step.pythons and self._held(step, step.pythons[0]):
-            return replace(self, hold=False)
+        with contextlib.suppress(MachineError):
+            if not stack.heavy and step.pythons and self._held(step, step.pythons[0]):
+                return replace(self, hold=False)
+        if stack.undated and not self.oldest and len(stack.wheels) > 1:
+            return replace(self, hold=False, oldest=True)
         return None
 
     def candidates(self, step: Step) -> Iterator[Stack]:
@@ -68,7 +75,12 @@ class Stacks:
             try:
                 if python == step.pythons[0] and (held := self._held(step, python)):
                     yield self._sized(step, self._resolve(step.version, python, held))
-                yield self._sized(step, self._resolve(step.version, python, {}))
+                yield (own := self._sized(step, self._resolve(step.version, python, {})))
+                if own.undated and not self.oldest:
+                    older = replace(self, oldest=True)._resolve(step.version, python, {})
+                    yield self._sized(step, older)
+            except MachineError:
+                raise
             except BuildError as error:
                 failures.append(error)
                 continue
@@ -91,7 +103,8 @@ class Stacks:
     def _resolve(self, version: str, python: str | None, held: Mapping[str, str]) -> Stack:
         pins = [f"{self.request.package}=={version}", *held.values()]
         pins += [one for one in self._companions if _name_in(one) not in held or "[" in one]
-        return resolve([*pins, *([f"python=={python}"] if python else [])], (), self.progress)
+        pins += [f"python=={python}"] if python else []
+        return resolve(pins, (), self.progress, self.oldest)
 
     @staticmethod
     def _sized(step: Step, stack: Stack) -> Stack:
@@ -109,6 +122,8 @@ class Stacks:
             return dict(json.loads(memo.read_bytes()))
         try:
             older = self._older_pins(own, self._resolve(str(step.anchor), python, {}))
+        except MachineError:
+            raise
         except BuildError:
             return {}
         held = older
@@ -122,7 +137,8 @@ class Stacks:
 
     def _memo(self, step: Step, python: str) -> Path:
         about = (self.request.package, step.version, str(step.anchor), python, self._companions)
-        return cache_dir() / "resolutions" / f"held-{digest(FORMAT, about, chosen_index())}.json"
+        key = digest(FORMAT, about, configured_sources().identity)
+        return cache_dir() / "resolutions" / f"held-{key}.json"
 
     def _older_pins(self, own: Stack, anchor: Stack) -> dict[str, str]:
         now, before = self.watched(own.versions), anchor.versions
@@ -139,6 +155,8 @@ class Stacks:
     def _fits(self, step: Step, python: str, held: Mapping[str, str]) -> bool:
         try:
             self._resolve(step.version, python, held)
+        except MachineError:  # an outage must not be remembered as a conflict
+            raise
         except BuildError:
             return False
         return True

@@ -1,17 +1,21 @@
 """A stack made from requirements, as `--with` asks for: the user names no Python."""
 
+import contextlib
 import json
 from collections.abc import Sequence
-from dataclasses import replace
-from datetime import timedelta
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from pixelfault.errors import BuildError, SetupError
 from pixelfault.files import write_text
 from pixelfault.paths import cache_dir
-from pixelfault.stacks.cache import shared_downloads
+from pixelfault.stacks.cache import Slot, shared_downloads
+from pixelfault.stacks.causes import MachineError
 from pixelfault.stacks.libraries import (
     exact_version,
     library_of,
@@ -21,51 +25,144 @@ from pixelfault.stacks.libraries import (
 )
 from pixelfault.stacks.locking import pin_wheels
 from pixelfault.stacks.named import load_stack
+from pixelfault.stacks.pythons import PYTHONS, applies
+from pixelfault.stacks.sources import configured_sources
 from pixelfault.stacks.stack import Stack, digest
 from pixelfault.stacks.tools import Tools, chosen_index
 from pixelfault.terminal import Progress, say
 from pixelfault.units import GIB, MIB
 
-FORMAT = 1
+FORMAT = 2
 _NEVER_IMPORTED = ("triton",)
 _FFCV_RECIPE = "ffcv-0.0.3"  # its libraries compile every ffcv release
 _GRACE = timedelta(days=2)  # torch and torchvision are uploaded hours apart, in either order
+# What old releases need of their companions, and do not declare.
+_UNDECLARED = {
+    "opencv-python<4.10.0.84": "numpy<2",
+    "torch<2.3": "numpy<2",
+    "torchvision<0.17": "setuptools<80",
+    "torchvision<0.5": "pillow<7",
+}
+_UNDATED = (
+    "companions cannot be taken as of the release's date: the index gives no upload times, or "
+    "nothing fits. The newest known to suit it are used; pin others with --with."
+)
+
+
+@dataclass(frozen=True)
+class _Resolution:
+    python: str
+    pins: list[str]
+    undated: bool = False
 
 
 def resolve(
-    requirements: Sequence[str], companions: Sequence[str] = (), progress: Progress = say
+    requirements: Sequence[str],
+    companions: Sequence[str] = (),
+    progress: Progress = say,
+    oldest: bool = False,
+    requires_python: str = "",
 ) -> Stack:
     """Pin `requirements`, and those `companions` (a script's dependencies) that they leave open.
 
-    `python==3.8` among them chooses the interpreter. With an exact pin, everything else is taken
-    as of that release's date, which is what makes old releases install and import.
+    `python==3.8` among them chooses the interpreter, within a script's `requires_python`. With an
+    exact pin, everything else is taken as of that release's date, which is what makes old releases
+    install and import. For want of a date, `oldest` takes the oldest that the release accepts.
     """
     asked = [parse_requirement(text) for text in requirements]
     named = {library_of(requirement.name) for requirement in asked}
     asked += [
         one for one in map(parse_requirement, companions) if library_of(one.name) not in named
     ]
-    python = next((exact_version(one) for one in asked if one.name.lower() == "python"), None)
+    if requires_python:
+        asked.append(parse_requirement(f"python{requires_python}"))
+    pythons = _allowed_pythons([one for one in asked if one.name.lower() == "python"])
     packages = [one for one in asked if one.name.lower() != "python"]
     if ffcv := next((one for one in packages if library_of(one.name) == "ffcv"), None):
-        return _compiled_ffcv(ffcv, packages)
+        return _compiled_ffcv(ffcv, asked)
 
-    anchored = any(map(exact_version, packages))
-    key = digest(FORMAT, sorted(map(str, packages)), python, chosen_index())
-    memo = cache_dir() / "resolutions" / f"{key}.json"
-    if anchored and memo.exists():
-        python, pins = json.loads(memo.read_bytes())
-    else:
-        python, pins = _pin(packages, python, progress)
-        write_text(memo, json.dumps([python, pins]))
-    return _stack(packages, python, pins)
+    request = sorted(map(str, packages))
+    limit = None if pythons == list(PYTHONS) else pythons
+    memo = _memo(FORMAT, request, limit, oldest, configured_sources().identity)
+    resolution = _recall(memo) if any(map(exact_version, packages)) else None
+    if resolution is None:
+        try:
+            resolution = _pin(packages, pythons, oldest, progress)
+        except MachineError:
+            if oldest or not (built := _built_before(packages, pythons)):
+                raise
+            progress(f"{built.name}: the index is out of reach; using the stack built earlier")
+            return built
+        try:
+            write_text(memo, json.dumps(asdict(resolution)))
+        except OSError as error:
+            raise MachineError(
+                f"Cannot write in the cache: {error}. Set PIXELFAULT_CACHE to a writable folder."
+            ) from None
+    stack = _stack(packages, resolution, oldest)
+    fixed = list(filter(exact_version, packages))
+    if stack.undated and not oldest and len(stack.wheels) > len(fixed):
+        progress(f"{stack.name}: {_UNDATED}")
+    return stack
 
 
-def _stack(packages: list[Requirement], python: str, pins: list[str]) -> Stack:
+def _allowed_pythons(asked: Sequence[Requirement]) -> list[str]:
+    allowed = list(PYTHONS)
+    for one in asked:
+        exact = exact_version(one)
+        allowed = [
+            python
+            for python in allowed
+            if (python == exact if exact else f"{python}.99" in one.specifier)
+        ]
+    if not allowed:
+        raise SetupError(
+            f"No Python fits {' and '.join(map(str, asked))}. Make --with and any requires-python "
+            f"in the script allow one of {', '.join(sorted(PYTHONS, key=Version))}."
+        )
+    return allowed
+
+
+def _memo(*key: object) -> Path:
+    return cache_dir() / "resolutions" / f"{digest(*key)}.json"
+
+
+def _recall(memo: Path) -> _Resolution | None:
+    try:
+        return _Resolution(**json.loads(memo.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def _built_before(packages: list[Requirement], pythons: list[str]) -> Stack | None:
+    """The stack that a memo of format 1 names, if it is built and is what was asked for.
+
+    uv's variables had a say in those memos, so they serve only when nothing can be resolved.
+    """
+    python = pythons[0] if len(pythons) == 1 else None
+    memo = _memo(1, sorted(map(str, packages)), python, chosen_index())
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        stack = _stack(packages, _Resolution(*json.loads(memo.read_bytes())))
+        wanted = _holding_on(stack.python, packages)
+        as_asked = stack.python in pythons and all(satisfied(one, stack.versions) for one in wanted)
+        if as_asked and any(map(exact_version, wanted)) and Slot.of(stack).holds(stack):
+            return stack
+    return None
+
+
+def _holding_on(python: str, packages: list[Requirement]) -> list[Requirement]:
+    return [one for one in packages if applies(one, python)]
+
+
+def _stack(packages: list[Requirement], resolution: _Resolution, oldest: bool = False) -> Stack:
+    python, pins = resolution.python, resolution.pins
+    packages = _holding_on(python, packages)
     by_name = {canonicalize_name(pin.partition("==")[0]): pin for pin in pins}
     chosen = [by_name[name] for one in packages if (name := canonicalize_name(one.name)) in by_name]
     # Repeating the request as it was made resolves to the same pins, if it has an exact one.
     request = list(map(str, packages)) if any(map(exact_version, packages)) else chosen
+    if oldest:
+        request = list(dict.fromkeys([*chosen, *pins]))
     size = 200 * MIB
     if "torch" in by_name:
         size = 6 * GIB if any(name.startswith("nvidia-") for name in by_name) else 2 * GIB
@@ -76,44 +173,86 @@ def _stack(packages: list[Requirement], python: str, pins: list[str]) -> Stack:
         selector=tuple(word for one in [*request, f"python=={python}"] for word in ("--with", one)),
         wheels=tuple(pins),
         imports=modules_to_preload(one.name for one in packages),
+        undated=resolution.undated,
     )
 
 
-def _pin(packages: list[Requirement], python: str | None, say: Progress) -> tuple[str, list[str]]:
-    from pixelfault.stacks.index import PYTHONS, releases  # slow to import
-
-    if python and python not in PYTHONS:
-        raise SetupError(f"There is no python=={python}. Choose one of {', '.join(PYTHONS)}.")
-    pythons = [python] if python else list(PYTHONS)
-    dates = []
-    for package in filter(exact_version, packages):
-        try:
-            found = [one for one in releases(package.name) if one.version in package.specifier]
-        except SetupError as error:
-            raise BuildError(str(error)) from None
-        pythons = [one for one in pythons if any(one in release.pythons for release in found)]
-        if not pythons:
-            problem = "has no wheel that fits the other requirements" if found else "does not exist"
-            raise BuildError(f"{package} {problem}. Choose another release.")
-        dates += [release.uploaded for release in found if release.uploaded]
-
+def _pin(
+    packages: list[Requirement], pythons: list[str], oldest: bool, say: Progress
+) -> _Resolution:
+    dates = _dates_by_python(packages, pythons)
     label = " ".join(map(str, packages))
     say(f"{label}: resolving")
     tools = Tools(label, shared_downloads(), say)
+    # A companion may be younger than the release, so the date is given up before the search is.
+    attempts = [(python, as_of) for python, as_of in dates.items() if as_of and not oldest]
+    failures: list[BuildError] = []
+    for python, as_of in [*attempts, *((python, None) for python in dates)]:
+        wanted = _holding_on(python, packages)
+        try:
+            pins = _pin_with_known_limits(tools, wanted, python, as_of, oldest)
+        except MachineError as error:
+            raise MachineError(f"Cannot resolve {label}:\n{error}") from None
+        except BuildError as error:
+            failures.append(error)
+        else:
+            return _Resolution(python, pins, not as_of and any(map(exact_version, wanted)))
+    # Not a dated attempt's failure, which speaks of an option that the user never gave.
+    raise BuildError(f"Cannot resolve {label}:\n{failures[len(attempts)]}")
+
+
+def _dates_by_python(packages: list[Requirement], pythons: list[str]) -> dict[str, str | None]:
+    """The Pythons that have wheels for the exact pins, each with the date to resolve as of."""
+    from pixelfault.stacks.index import releases  # slow to import
+
+    uploads: dict[str, list[datetime]] = {python: [] for python in pythons}
+    for package in filter(exact_version, packages):
+        if not (affected := [python for python in uploads if applies(package, python)]):
+            continue
+        try:
+            found = [one for one in releases(package.name) if one.version in package.specifier]
+        except BuildError:
+            raise
+        except SetupError as error:
+            raise BuildError(str(error)) from None
+        for python in affected:
+            if any(python in release.pythons for release in found):
+                uploads[python] += [release.uploaded for release in found if release.uploaded]
+            else:
+                del uploads[python]
+        if not uploads:
+            listed = ", ".join(sorted(affected, key=Version))
+            problem = f"has no wheel for Python {listed} here" if found else "does not exist"
+            raise BuildError(f"{package} {problem}. Choose another release.")
+    return {
+        python: (max(times) + _GRACE).isoformat() if times else None
+        for python, times in uploads.items()
+    }
+
+
+def _pin_with_known_limits(
+    tools: Tools, packages: list[Requirement], python: str, as_of: str | None, oldest: bool
+) -> list[str]:
     wanted = list(map(str, packages))
     if any(library_of(one.name).startswith("torch") for one in packages):
         wanted += ["numpy", "setuptools"]  # some releases import these and do not declare them
-    failures: list[BuildError] = []
-    # A companion may be younger than the release, so the date is given up before the search is.
-    for as_of in [(max(dates) + _GRACE).isoformat(), None] if dates else [None]:
-        if failures:
-            say(f"{label}: nothing fits as of its date; trying later releases")
-        for candidate in pythons:
-            try:
-                return candidate, pin_wheels(tools, wanted, candidate, as_of, _NEVER_IMPORTED)
-            except BuildError as error:
-                failures.append(error)
-    raise BuildError(f"Cannot resolve {label}:\n{failures[0]}\nCheck the names and versions.")
+    pins = pin_wheels(tools, wanted, python, as_of, _NEVER_IMPORTED, oldest)
+    versions = Stack("", python, 0, wheels=tuple(pins)).versions
+    broken = [
+        limit
+        for release, limit in _UNDECLARED.items()
+        if satisfied(parse_requirement(release), versions)
+        and library_of(parse_requirement(limit).name) in versions
+        and not satisfied(parse_requirement(limit), versions)
+    ]
+    if not broken:
+        return pins
+    try:
+        return pin_wheels(tools, [*wanted, *broken], python, as_of, _NEVER_IMPORTED, oldest)
+    except MachineError:
+        raise
+    except BuildError:  # the user asked for that very companion
+        return pins
 
 
 def _compiled_ffcv(ffcv: Requirement, packages: list[Requirement]) -> Stack:
@@ -122,7 +261,11 @@ def _compiled_ffcv(ffcv: Requirement, packages: list[Requirement]) -> Stack:
     version = exact_version(ffcv) or load_stack("ffcv").versions["ffcv"]
     versions = {**recipe.versions, "ffcv": version}
     for package in packages:
-        if not satisfied(package, versions):
+        if package.name.lower() == "python":
+            fits = recipe.python in _allowed_pythons([package])
+        else:
+            fits = not applies(package, recipe.python) or satisfied(package, versions)
+        if not fits:
             raise BuildError(
                 f"ffcv is compiled against stack {_FFCV_RECIPE}, which does not give {package}. "
                 "Build your own environment and pass it with --python."

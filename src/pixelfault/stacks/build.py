@@ -6,7 +6,10 @@ import shutil
 import time
 
 from pixelfault.errors import BuildError
+from pixelfault.stacks import execstack
 from pixelfault.stacks.cache import Slot, shared_downloads
+from pixelfault.stacks.causes import MachineError
+from pixelfault.stacks.contents import differences
 from pixelfault.stacks.environment import Environment, describe, process_variables
 from pixelfault.stacks.stack import Stack
 from pixelfault.stacks.tools import Tools
@@ -27,16 +30,25 @@ def ensure_built(stack: Stack, progress: Progress = say) -> Slot:
     slot = Slot.of(stack)
     try:
         if not slot.holds(stack):
+            slot.claim()
             with slot.locked(progress):
                 if not slot.holds(stack):
                     _build(stack, slot, progress)
+        elif not slot.claimed and execstack.refused_here() and slot.ours:
+            with slot.locked(progress):  # release 0.1.0 built it, under an older glibc
+                execstack.clear_executable_stacks(slot.prefix)
+                slot.claim()
         slot.mark_used()
     except OSError as error:
-        raise BuildError(
-            f"Cannot build {stack.name}: {error}. Set PIXELFAULT_CACHE to a writable folder "
-            "with room."
-        ) from None
+        raise cache_error(stack, error) from None
     return slot
+
+
+def cache_error(stack: Stack, error: OSError) -> MachineError:
+    return MachineError(
+        f"Cannot build {stack.name}: {error}. Set PIXELFAULT_CACHE to a writable folder with "
+        "room, on a file system that has locks."
+    )
 
 
 def interpreter_stack(python: str) -> Stack:
@@ -47,21 +59,18 @@ def _build(stack: Stack, slot: Slot, progress: Progress) -> None:
     started = time.monotonic()
     if stack.named and platform.machine() != "x86_64":
         raise BuildError(f"Stack {stack.name} is locked for x86-64. Use --python or --with here.")
+    slot.claim()  # again: a failed build in another process has taken the folder with it
     slot.mark_incomplete()
     shutil.rmtree(slot.prefix, ignore_errors=True)  # what a killed or outdated build left
-    slot.folder.mkdir(exist_ok=True)
-    _check_disk(stack, slot)
     # A heavy stack keeps no downloads, so that removing it frees all of its space.
     own_downloads = slot.folder / "downloads"
     tools = Tools(stack.name, own_downloads if stack.heavy else shared_downloads(), progress)
     try:
+        _check_disk(stack, slot)
         _install(stack, slot, tools)
     except BuildError as error:
-        shutil.rmtree(slot.folder, ignore_errors=True)
-        raise BuildError(
-            f"Cannot build {stack.name}:\n{error}\n"
-            "Check the network and the versions asked for, then run the command again."
-        ) from None
+        slot.clear()
+        raise type(error)(f"Cannot build {stack.name}:\n{error}") from None
     shutil.rmtree(own_downloads, ignore_errors=True)
     slot.mark_complete(stack)
     progress(f"{stack.name}: ready in {time.monotonic() - started:.0f} s")
@@ -86,19 +95,26 @@ def _install(stack: Stack, slot: Slot, tools: Tools) -> None:
         tools.uv("", ["venv", "--no-project", "--python", interpreter.python, slot.prefix])
     install = ["pip", "install", "--python", str(slot.python), "--no-deps"]
     if stack.wheels:
-        tools.uv("installing wheels", [*install, "--only-binary=:all:", *stack.wheels])
+        # With `==`, another index's torch 2.1.0+cpu would pass for 2.1.0.
+        pins = [pin.replace("==", "===", 1) if " " not in pin else pin for pin in stack.wheels]
+        tools.uv("installing wheels", [*install, "--only-binary=:all:", *pins])
+    execstack.clear_executable_stacks(slot.prefix)  # before compiling, which may import them
     if stack.source:
         tools.uv(
             f"compiling {', '.join(stack.source)}",
             [*install, "--no-build-isolation", "--no-cache", *_no_binary(stack), *stack.source],
             variables=_compiler_variables(stack, slot, tools.progress),
         )
+    if wrong := differences(stack, slot.prefix):
+        advice = "The index serves other files than it lists. Tell its keeper, or use another."
+        raise BuildError("\n".join([*wrong, advice]))
     if stack.imports:
         # This also writes the bytecode of just those modules that a run will load.
         tools.run(
             f"importing {', '.join(stack.imports)}",
             [slot.python, "-c", f"import {', '.join(stack.imports)}"],
             process_variables(managed=True),
+            importing=True,
         )
 
 

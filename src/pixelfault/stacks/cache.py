@@ -1,10 +1,12 @@
 """Built stacks in the user's cache: what is there, what it takes, and removing it."""
 
+import contextlib
 import json
 import os
+import re
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +15,20 @@ import filelock
 
 from pixelfault.files import write_text
 from pixelfault.paths import cache_dir
+from pixelfault.stacks.causes import MachineError
+from pixelfault.stacks.contents import differences
 from pixelfault.stacks.stack import Stack
 from pixelfault.stacks.tools import POLL_SECONDS, check_stopped
 from pixelfault.terminal import Progress, say
 
 FORMAT = 1
+BISECT_MARKER = "built-by-bisect"
 _MARKER = "complete.json"
+_OWNER_MARKER = "made-by-pixelfault"
+_OWN_FOLDERS = ("env", "downloads")
+_OWN_ENTRY = re.compile(
+    "|".join([*_OWN_FOLDERS, BISECT_MARKER, _MARKER, _OWNER_MARKER, r"\.[0-9a-f]{32}\.draft"])
+)
 _WAITING_NOTICE_SECONDS = 30
 
 
@@ -41,11 +51,66 @@ class Slot:
         return self.prefix / "bin" / "python"
 
     def holds(self, stack: Stack) -> bool:
+        return (
+            self._read_marker() == _marker(stack)
+            and self.python.exists()
+            and not differences(stack, self.prefix)
+        )
+
+    def _read_marker(self) -> object:
         try:
-            marker = json.loads((self.folder / _MARKER).read_bytes())
+            return json.loads((self.folder / _MARKER).read_bytes())
         except (OSError, ValueError):
+            return None
+
+    @property
+    def claimed(self) -> bool:
+        """Whether it bears the owner's marker. Release 0.1.0 wrote none."""
+        return os.path.isfile(self.folder / _OWNER_MARKER)
+
+    @property
+    def ours(self) -> bool:
+        """Whether there is proof that a build made this folder."""
+        if self.folder.is_symlink() or not self.folder.is_dir():
             return False
-        return bool(marker == _marker(stack)) and self.python.exists()
+        match self._read_marker():
+            case {"format": 1, "fingerprint": str(mark)} if re.fullmatch("[0-9a-f]{12}", mark):
+                return True
+        return self.claimed or os.path.isfile(self.folder / BISECT_MARKER) or self._half_built
+
+    @property
+    def _half_built(self) -> bool:
+        """Release 0.1.0, if killed, left no marker: only its lock, and its installers' traces."""
+        return (
+            is_lock(self._lock_path)
+            and not self.strangers()
+            and (not entries(self.prefix) or os.path.isfile(self.prefix / "CACHEDIR.TAG"))
+            and all(path.name in ("uv", "conda") for path in entries(self.folder / "downloads"))
+        )
+
+    def strangers(self) -> list[Path]:
+        """What is in the folder that no build put there."""
+        found = entries(self.folder)
+        return [path for path in found if path.is_symlink() or not _OWN_ENTRY.fullmatch(path.name)]
+
+    def claim(self) -> None:
+        """Make the folder, marked as ours, unless something of the user's is in the way."""
+        if self.ours:
+            obstacles = [path for path in self.strangers() if path.name in _OWN_FOLDERS]
+        else:
+            empty = self.folder.is_dir() and not os.listdir(self.folder)
+            taken = self.folder.is_symlink() or (self.folder.exists() and not empty)
+            # Another process may have claimed it just now.
+            obstacles = [self.folder] if taken and not self.ours else []
+            if os.path.lexists(self._lock_path) and not is_lock(self._lock_path):
+                obstacles.append(self._lock_path)
+        if obstacles:
+            raise MachineError(
+                f"{obstacles[0]} is in the way of a stack, and Pixelfault did not make it. Move "
+                "it, or set PIXELFAULT_CACHE to another folder."
+            )
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / _OWNER_MARKER).touch()
 
     def mark_complete(self, stack: Stack) -> None:
         write_text(self.folder / _MARKER, json.dumps(_marker(stack)))
@@ -61,18 +126,16 @@ class Slot:
         return self.folder.stat().st_mtime
 
     def disk_usage(self) -> int:
-        """Files that are hard links to one another count once."""
-        sizes = {}
-        for parent, _, names in os.walk(self.folder):
-            for name in names:
-                status = os.lstat(os.path.join(parent, name))
-                sizes[status.st_ino] = status.st_blocks * 512
-        return sum(sizes.values())
+        return disk_usage([self.folder])
+
+    @property
+    def _lock_path(self) -> Path:
+        return Path(f"{self.folder}.lock")
 
     @contextmanager
     def locked(self, progress: Progress = say) -> Iterator[None]:
         self.folder.parent.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(f"{self.folder}.lock")
+        lock = filelock.FileLock(self._lock_path)
         next_notice = time.monotonic() + 1
         while not lock.is_locked:
             try:
@@ -88,9 +151,29 @@ class Slot:
             lock.release()
 
     def remove(self) -> None:
-        with self.locked():
-            self.mark_incomplete()
-            shutil.rmtree(self.folder, ignore_errors=True)
+        if self.ours:
+            with self.locked():
+                self.clear()
+
+    def clear(self) -> None:
+        """Remove what builds made, for a caller that holds the lock.
+
+        The markers go last, so that an interrupted removal can be resumed.
+        """
+        if not self.ours:
+            return
+        (self.folder / _OWNER_MARKER).touch()
+        self.mark_incomplete()
+        for name in _OWN_FOLDERS:
+            shutil.rmtree(self.folder / name, ignore_errors=True)  # this follows no link
+        strangers = self.strangers()
+        for path in entries(self.folder):
+            if path.is_file() and path not in strangers and path.name != _OWNER_MARKER:
+                path.unlink()
+        if [path.name for path in entries(self.folder)] == [_OWNER_MARKER]:
+            (self.folder / _OWNER_MARKER).unlink()
+            with contextlib.suppress(OSError):  # another process has claimed it since
+                self.folder.rmdir()
 
 
 def _marker(stack: Stack) -> dict[str, object]:
@@ -98,7 +181,33 @@ def _marker(stack: Stack) -> dict[str, object]:
 
 
 def slots() -> list[Slot]:
-    return [Slot(path) for path in sorted(cache_dir().glob("stacks/*")) if path.is_dir()]
+    """The folders that builds made, and none of the user's."""
+    return [slot for slot in map(Slot, sorted(cache_dir().glob("stacks/*"))) if slot.ours]
+
+
+def entries(folder: Path) -> list[Path]:
+    """What is in a folder. A link is not looked into."""
+    try:
+        return [] if folder.is_symlink() else sorted(folder.iterdir())
+    except OSError:
+        return []
+
+
+def is_lock(path: Path) -> bool:
+    plain = path.suffix == ".lock" and path.is_file() and not path.is_symlink()
+    return plain and not path.stat().st_size
+
+
+def disk_usage(paths: Iterable[Path]) -> int:
+    """Files that are hard links to one another count once."""
+    sizes = {}
+    for path in paths:
+        inside = (os.path.join(top, name) for top, _, names in os.walk(path) for name in names)
+        for file in [str(path)] if path.is_file() else inside:
+            with contextlib.suppress(FileNotFoundError):  # another process is removing it
+                status = os.lstat(file)
+                sizes[status.st_ino] = status.st_blocks * 512
+    return sum(sizes.values())
 
 
 def shared_downloads() -> Path:

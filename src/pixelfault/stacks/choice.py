@@ -1,9 +1,11 @@
 """What the user chose with `--stack`, `--python` or `--with`."""
 
+import contextlib
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pixelfault.errors import SetupError
+from pixelfault.errors import BuildError, SetupError
 from pixelfault.stacks.environment import Environment, user_environment
 from pixelfault.stacks.libraries import parse_requirement
 from pixelfault.terminal import Progress, say
@@ -39,15 +41,29 @@ class Choice:
         pins = " ".join(self.requirements).replace("==", "-")
         return self.stack or self.python or pins or "active environment"
 
-    def open(self, companions: Sequence[str] = (), progress: Progress = say) -> Environment:
-        """Build it if need be. `companions` are added to `--with`, and to nothing else."""
+    def open(
+        self, companions: Sequence[str] = (), progress: Progress = say, requires_python: str = ""
+    ) -> Environment:
+        """Build it if need be. `companions` and `requires_python` shape only a `--with` build."""
         if not self.stack and not self.requirements:
             return user_environment(self.python)
         # Only now: the building tools take longer to import than a rescan takes.
         from pixelfault.stacks.adhoc import resolve
         from pixelfault.stacks.build import build
+        from pixelfault.stacks.causes import ImportFailure
         from pixelfault.stacks.named import load_stack
 
         if self.stack:
             return build(load_stack(self.stack), progress)
-        return build(resolve(self.requirements, companions, progress), progress)
+        pin = functools.partial(
+            resolve, self.requirements, companions, progress, requires_python=requires_python
+        )
+        stack = pin()
+        try:
+            return build(stack, progress)
+        except ImportFailure:
+            if stack.undated and len(stack.wheels) > 1:
+                progress(f"{stack.name}: it does not import; trying its oldest companions")
+                with contextlib.suppress(BuildError):  # the first failure is the one to explain
+                    return build(pin(oldest=True), progress)
+            raise

@@ -6,18 +6,51 @@ lets Ctrl-C stop it like any other tool.
 
 import argparse
 import asyncio
+import base64
 import os
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import rattler
+from rattler import networking
+
+from pixelfault.stacks import mirror
+from pixelfault.stacks.sources import Server
+
+
+def _connect() -> tuple[str, rattler.Client]:
+    """The channel, and the client that both solving and downloading go through."""
+    if not (address := os.environ.get(mirror.VARIABLE)):
+        settings = rattler.Config.load_from_default_locations("pixi")
+        return mirror.CHANNEL, rattler.Client.from_config(settings)
+    server = Server.parse(address)
+
+    def log_in(host: str, path: str) -> dict[str, str] | None:
+        if not server.login or host != urlsplit(server.url).hostname:
+            return None
+        return {
+            "Authorization": f"Basic {base64.b64encode(':'.join(server.login).encode()).decode()}"
+        }
+
+    # A mirror's copy of the listing may still give the packages' public addresses.
+    public = rattler.Channel(mirror.CHANNEL).base_url
+    return server.url, rattler.Client(
+        [
+            networking.RetryMiddleware(),
+            networking.MirrorMiddleware({} if server.path else {public: [f"{server.url}/"]}),
+            networking.AddHeadersMiddleware(log_in),
+            networking.AuthenticationMiddleware(),
+        ]
+    )
 
 
 async def _work(options: argparse.Namespace) -> None:
+    channel, client = _connect()
     records = await rattler.solve(
-        ["conda-forge"],
+        [channel],
         [rattler.MatchSpec(spec, strict=False) for spec in options.specs],  # dots in builds
-        gateway=rattler.Gateway(cache_dir=options.index_cache),
+        gateway=rattler.Gateway(cache_dir=options.index_cache, client=client),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     if options.prefix:
@@ -27,6 +60,7 @@ async def _work(options: argparse.Namespace) -> None:
             cache_dir=options.downloads,
             execute_link_scripts=False,
             show_progress=False,
+            client=client,
         )
     for pin in sorted(f"{one.name.normalized} =={one.version} {one.build}" for one in records):
         print(pin, flush=True)

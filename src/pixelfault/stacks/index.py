@@ -2,23 +2,41 @@
 
 import functools
 import platform
+import ssl
+import warnings
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import urlsplit
 
 import pypi_simple
 import requests
+import truststore
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
+from requests.adapters import HTTPAdapter, Retry
+from requests.auth import HTTPBasicAuth
+from urllib3.exceptions import InsecureRequestWarning
 
 from pixelfault.errors import SetupError
-from pixelfault.stacks.tools import chosen_index
+from pixelfault.stacks.causes import MachineError, failure
+from pixelfault.stacks.pythons import PYTHONS as PYTHONS
+from pixelfault.stacks.sources import Server, Sources, certificate_files, configured_sources
 
-# In order of preference: the first two have wheels for nearly every release of interest.
-PYTHONS = ("3.11", "3.8", "3.10", "3.9", "3.12", "3.13", "3.14", "3.7")
 _TIMEOUT_SECONDS = 60
+_RETRY = Retry(
+    total=4,
+    other=0,
+    backoff_factor=0.25,
+    status_forcelist=(429, 500, 502, 503, 504),
+    raise_on_status=False,
+    respect_retry_after_header=False,  # it may ask for hours
+)
+_Files = list[pypi_simple.DistributionPackage]
 
 
 @dataclass(frozen=True)
@@ -33,24 +51,26 @@ class Release:
     """Of its largest such wheel, in bytes, if the index tells."""
 
 
-@functools.cache
 def releases(package: str) -> tuple[Release, ...]:
     """Oldest version first: OpenCV 5.0 came out before 4.14."""
-    endpoint = chosen_index() or pypi_simple.PYPI_SIMPLE_ENDPOINT
-    try:
-        with pypi_simple.PyPISimple(endpoint) as client:
-            page = client.get_project_page(package, timeout=_TIMEOUT_SECONDS)
-    except pypi_simple.NoSuchProjectError:
+    return _releases(package, configured_sources())
+
+
+@functools.cache
+def _releases(package: str, sources: Sources) -> tuple[Release, ...]:
+    listed: _Files = []
+    for index in sources.servers():
+        listed += _list_files(package, index, sources)
+        if listed and sources.first_index_wins:
+            break
+    for wheelhouse in sources.wheelhouses:
+        listed += _list_files(package, wheelhouse, sources, flat=True)
+    if not listed:
         raise SetupError(
             f"The package index has no package {package!r}. Use the name that pip installs."
-        ) from None
-    except (requests.RequestException, ValueError) as error:
-        raise SetupError(
-            f"Cannot reach the package index to list {package} ({type(error).__name__}). "
-            "Check the network, and UV_DEFAULT_INDEX or PIP_INDEX_URL if you have set one."
-        ) from None
+        )
     files = defaultdict(list)
-    for file in page.packages:
+    for file in listed:
         try:
             files[Version(file.version or "")].append(file)
         except InvalidVersion:
@@ -58,7 +78,73 @@ def releases(package: str) -> tuple[Release, ...]:
     return tuple(_release(version, files[version]) for version in sorted(files))
 
 
-def _release(version: Version, files: list[pypi_simple.DistributionPackage]) -> Release:
+def _list_files(package: str, server: Server, sources: Sources, flat: bool = False) -> _Files:
+    name = canonicalize_name(package)
+    try:
+        if not server.path:
+            found = _fetch(name, server, sources, flat)
+        elif flat and server.path.is_dir():
+            links = [pypi_simple.Link(one.name, one.as_uri(), {}) for one in server.path.iterdir()]
+            found = [pypi_simple.DistributionPackage.from_link(link, name) for link in links]
+        else:
+            page = server.path if flat else server.path / name / "index.html"
+            html = page.read_bytes() if page.is_file() else b""
+            found = pypi_simple.ProjectPage.from_html(name, html).packages
+    except (ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
+        raise MachineError(
+            f"Cannot list {package}: {server.host or server.path} does not answer as a package "
+            f"index ({type(error).__name__}). Check its address, which usually ends in /simple."
+        ) from None
+    except OSError as error:
+        heading = f"Cannot reach the package index {server.host or server.path} to list {package}"
+        raise MachineError(f"{heading}:\n{failure(str(error))}") from None
+    return [file for file in found if not flat or canonicalize_name(file.project or "") == name]
+
+
+def _fetch(name: str, server: Server, sources: Sources, flat: bool) -> _Files:
+    url = server.url if flat else f"{server.url}/{name}/"
+    hosts = {one.rpartition("://")[2] for one in sources.insecure_hosts}
+    insecure = bool(hosts & {"*", server.host, urlsplit(url).hostname})
+    with requests.Session() as session:
+        session.mount("http://", HTTPAdapter(max_retries=_RETRY))
+        if insecure:  # by the user's own choice, which needs no warning
+            warnings.simplefilter("ignore", InsecureRequestWarning)
+            session.mount("https://", HTTPAdapter(max_retries=_RETRY))
+        else:
+            session.mount("https://", _SystemTrust(sources))
+        answer = session.get(
+            url,
+            headers={"Accept": pypi_simple.ACCEPT_ANY},
+            # With no login, requests looks in ~/.netrc.
+            auth=server.login and HTTPBasicAuth(*(part.encode() for part in server.login)),
+            verify=not insecure,
+            cert=sources.client_certificate,
+            proxies=dict.fromkeys(("http", "https"), sources.proxy) if sources.proxy else None,
+            timeout=_TIMEOUT_SECONDS,
+        )
+    # PyTorch's index, a common extra one, answers Forbidden for whatever it lacks.
+    lacking = answer.status_code == HTTPStatus.FORBIDDEN and "pytorch" in server.host
+    if lacking or answer.status_code == HTTPStatus.NOT_FOUND:
+        return []
+    answer.raise_for_status()
+    return pypi_simple.ProjectPage.from_response(answer, name).packages
+
+
+class _SystemTrust(HTTPAdapter):
+    """Trusts the system's certificates and the user's, besides those that come with requests."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        for file in certificate_files(sources.certificates):
+            self._context.load_verify_locations(file)
+        super().__init__(max_retries=_RETRY)
+
+    def build_connection_pool_key_attributes(self, *arguments: Any, **options: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(*arguments, **options)
+        return host, {**pool, "ssl_context": self._context}
+
+
+def _release(version: Version, files: _Files) -> Release:
     usable = {file.filename: pythons for file in files if (pythons := _pythons(file))}
     relevant = [file for file in files if file.filename in usable] or files
     return Release(

@@ -15,12 +15,16 @@ def pin_wheels(
     python: str,
     as_of: str | None = None,
     without: Sequence[str] = (),
+    oldest: bool = False,
 ) -> list[str]:
     """Resolve for a Python that need not be installed, among wheels uploaded before `as_of`."""
     arguments = ["pip", "compile", "-", "--no-header", "--no-annotate", "--only-binary=:all:"]
     # A full path: uv trips over pyenv's shims.
-    arguments += ["--python", sys.executable, "--python-version", python]
+    # A stack has its Python's last patch release, and uv would assume the first.
+    arguments += ["--python", sys.executable, "--python-version", f"{python}.99"]
     arguments += [f"--no-emit-package={package}" for package in without]
+    if oldest:
+        arguments.append("--resolution=lowest")
     if as_of:
         arguments.append(f"--exclude-newer={as_of}")
     lines = tools.uv("", arguments, stdin="\n".join(requirements)).splitlines()

@@ -36,6 +36,8 @@ class Stack:
     """The libraries whose cases the suite runs here."""
     suite: str = "none"
     """Whether `nox -s crashes` uses it: always, cuda (only with a GPU) or none."""
+    undated: bool = False
+    """Whether a release's companions had to be chosen without regard to its date."""
 
     @property
     def fingerprint(self) -> str:

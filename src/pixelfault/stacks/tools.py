@@ -14,15 +14,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from pixelfault.errors import BuildError
 from pixelfault.paths import cache_dir
 from pixelfault.probe.tree import die_with_parent
+from pixelfault.stacks import mirror
+from pixelfault.stacks.causes import failure
 from pixelfault.stacks.environment import process_variables
+from pixelfault.stacks.sources import certificate_files, configured_sources
 from pixelfault.terminal import Progress
 
 POLL_SECONDS = 0.05
 _HEARTBEAT_SECONDS = 15
-_LOG_LINES = 12
+# These say how to download. Any other of uv's variables might change what is installed.
+_HARMLESS_TO_UV = (
+    *("UV_HTTP_", "UV_CONCURRENT_", "UV_LOCK_TIMEOUT", "UV_OFFLINE", "UV_CREDENTIALS_DIR"),
+    *("UV_SYSTEM_CERTS", "UV_PROXY_INDEX"),
+)
+_SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 _INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
 _stop_event: ContextVar[threading.Event | None] = ContextVar("stop_event", default=None)
 
@@ -47,7 +54,7 @@ def check_stopped() -> None:
 
 
 def chosen_index() -> str | None:
-    """The package index that the user has set for uv or pip, if any."""
+    """The package index that the user has set in the variables of uv or pip, if any."""
     return next(filter(None, map(os.environ.get, _INDEX_VARIABLES)), None)
 
 
@@ -65,7 +72,10 @@ class Tools:
         command += ["--index-cache", cache_dir() / "conda-index"]
         if prefix:
             command += ["--prefix", prefix, "--downloads", self.downloads / "conda"]
-        return self.run(doing, [*command, *specs], dict(os.environ)).splitlines()
+        chosen = mirror.configured_mirror()
+        variables = {**os.environ, mirror.VARIABLE: chosen.address or ""}
+        with _trusting([*chosen.certificates, *configured_sources().certificates]) as trust:
+            return self.run(doing, [*command, *specs], variables | trust).splitlines()
 
     def uv(
         self,
@@ -76,21 +86,35 @@ class Tools:
     ) -> str:
         import uv
 
+        sources = configured_sources()
+        inherited = {
+            name: value
+            for name, value in process_variables(managed=True).items()
+            if name.startswith(_HARMLESS_TO_UV) or not name.startswith(("UV_", "PIP_"))
+        }
         settings = {
             "UV_SYSTEM_CERTS": "1",  # for company certificates
             "UV_HTTP_TIMEOUT": "300",
-            **process_variables(managed=True),
+            **inherited,
+            **sources.uv_variables(),
             **(variables or {}),
             "UV_CACHE_DIR": str(self.downloads / "uv"),
             "UV_PYTHON_DOWNLOADS": "never",
-            "UV_NO_CONFIG": "1",  # the project in the current folder has no say in a stack
+            "UV_NO_CONFIG": "1",  # `sources` has all that counts of uv.toml
         }
-        if index := chosen_index():
-            settings["UV_DEFAULT_INDEX"] = index
-        return self.run(doing, [uv.find_uv_bin(), "--color=never", *arguments], settings, stdin)
+        command = [uv.find_uv_bin(), "--color=never", *arguments]
+        if not sources.indexes:
+            command.append("--no-index")
+        with _trusting(sources.certificates) as trust:
+            return self.run(doing, command, settings | trust, stdin)
 
     def run(
-        self, doing: str, command: Sequence[str | Path], variables: dict[str, str], stdin: str = ""
+        self,
+        doing: str,
+        command: Sequence[str | Path],
+        variables: dict[str, str],
+        stdin: str = "",
+        importing: bool = False,
     ) -> str:
         """Return the tool's stdout. An empty `doing` is a quick step, not worth announcing."""
         check_stopped()
@@ -117,8 +141,8 @@ class Tools:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(tool.pid, signal.SIGKILL)
         if tool.returncode:
-            tail = "\n".join(log.strip().splitlines()[-_LOG_LINES:])
-            raise BuildError(tail or f"{Path(command[0]).name} ended with status {tool.returncode}")
+            silence = f"{Path(command[0]).name} ended with status {tool.returncode}"
+            raise failure(log.strip() or silence, importing)
         return output
 
     def _wait(self, tool: "subprocess.Popen[str]", doing: str) -> tuple[str, str]:
@@ -130,6 +154,23 @@ class Tools:
             if (waited := time.monotonic() - started) >= next_beat:
                 self.progress(f"{self.stack_name}: {doing} ({waited:.0f} s)")
                 next_beat += _HEARTBEAT_SECONDS
+
+
+@contextlib.contextmanager
+def _trusting(authorities: Sequence[Path]) -> Iterator[dict[str, str]]:
+    """Variables that add these to the system's certificates: the installers take a single file."""
+    import ssl
+
+    candidates = filter(None, [ssl.get_default_verify_paths().cafile, *_SYSTEM_BUNDLES])
+    system = [Path(one) for one in candidates if os.path.isfile(one)][:1]
+    if set(authorities) <= set(system):
+        yield {}
+        return
+    with tempfile.NamedTemporaryFile(suffix=".pem") as bundle:
+        for file in certificate_files([*authorities, *system]):
+            bundle.write(file.read_bytes() + b"\n")
+        bundle.flush()
+        yield {"SSL_CERT_FILE": bundle.name}
 
 
 @contextlib.contextmanager
