@@ -51,7 +51,7 @@ def test_a_fault_is_named_from_the_librarys_symbol_table(library, faulthandler_f
 
 
 def test_an_abort_starts_at_abort(library):
-    frames = native_frames(dump_of(library, "give_up"))
+    frames = native_frames(with_symbols(dump_of(library, "give_up")))
     assert list(map(str, frames[:2])) == ["abort", "give_up"]
 
 

@@ -66,6 +66,8 @@ class Case:
     rate: float | None = None
     entries: tuple[Entry, ...] = ()
     reported: tuple[Signature, ...] = ()
+    calls: tuple[str, ...] = ()
+    """The public calls that trigger it, dotted as users import them: `cv2.fillPoly`."""
 
     @property
     def library(self) -> str | None:

@@ -21,7 +21,7 @@ _MANUAL = "docs/cases.md"
 _OPENING = re.compile(r"#\s*///\s*script\s*", re.IGNORECASE)
 _CLOSING = re.compile(r"#\s*///\s*")
 _DOCSTRING = re.compile(r'^r?"""\s*(.*?)(?:"""|$)', re.MULTILINE)
-_SIGNATURE_KEYS = ("frames", "exception", "message")
+_SIGNATURE_KEYS = ("frames", "native", "exception", "message")
 
 
 def load_case(path: Path, name: str | None = None, in_corpus: bool = False) -> Case:
@@ -36,7 +36,7 @@ def load_case(path: Path, name: str | None = None, in_corpus: bool = False) -> C
     table.check_format(FORMAT)
     table.allow(
         *("format", "report", "nearest", "intended", "found", "workaround", "control", "home"),
-        *("timeout", "memory", "heavy", "fresh", "needs", "rate", "expect", "reported"),
+        *("timeout", "memory", "heavy", "fresh", "needs", "rate", "expect", "reported", "calls"),
     )
     dependencies = _requirements(header, "dependencies")
     docstring = _DOCSTRING.search(source)
@@ -61,6 +61,7 @@ def load_case(path: Path, name: str | None = None, in_corpus: bool = False) -> C
         rate=table.optional("rate", float),
         entries=tuple(_entry(entry, dependencies) for entry in table.tables("expect")),
         reported=tuple(map(_reported, table.tables("reported"))),
+        calls=table.strings("calls"),
     )
     _check(case, table)
     return case
@@ -132,12 +133,12 @@ def _entry(table: Table, dependencies: tuple[Requirement, ...]) -> Entry:
     if entry.heap and entry.outcome is not Outcome.CRASH:
         raise table.error('heap = true goes only with outcome = "crash".')
     if entry.outcome and not (entry.heap or entry.signature):
-        raise table.error("it has no signature. Add frames, exception or message.")
+        raise table.error("it has no signature. Add frames, native, exception or message.")
     return entry
 
 
 def _reported(table: Table) -> Signature:
-    table.allow("native", *_SIGNATURE_KEYS)
+    table.allow(*_SIGNATURE_KEYS)
     signature = _signature(table)
     if not signature:
         raise table.error("it is empty. Add frames, native, exception or message.")
@@ -153,6 +154,9 @@ def _signature(table: Table) -> Signature:
 
 
 def _check(case: Case, table: Table) -> None:
+    for call in case.calls:
+        if not re.fullmatch(r"\w+(\.\w+)+", call):
+            raise table.error(f'calls takes dotted names such as "cv2.fillPoly", not {call!r}.')
     if not 0 < case.timeout < math.inf:
         raise table.error(f"timeout must be a number of seconds above 0, not {case.timeout:g}.")
     if case.rate is not None and not 0.01 <= case.rate <= 1:
