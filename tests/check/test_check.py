@@ -6,10 +6,11 @@ import venv
 import pytest
 from support import SEGFAULT, assert_refused, case_source, json_lines
 
-from pixelfault.cases.corpus import load_corpus
+from pixelfault.cases.corpus import find_cases, load_corpus
 from pixelfault.cases.header import load_case
 from pixelfault.cases.observed import Observed
 from pixelfault.cases.outcome import Outcome
+from pixelfault.check import checking
 from pixelfault.check.checking import _batches, _waiting
 from pixelfault.check.ignoring import ignored_cases
 from pixelfault.check.plan import plan
@@ -43,6 +44,46 @@ def test_live_bugs_come_first_and_can_be_ignored(cli, script):
     assert gated.returncode == 0
     assert "0 live" in gated.stdout
     assert "  ignored\n" in gated.stdout
+
+
+def test_ignoring_every_case_is_no_clean_result(cli):
+    assert_refused(cli("check", "--ignore", "*"), "No case was judged")
+
+
+def test_a_death_that_is_not_the_known_bug_fails_the_check(cli, tmp_path):
+    folder = bare_environment(tmp_path / "env", ("Pillow", "9.0.0"))
+    package = next(folder.glob("lib/*/site-packages")) / "PIL"
+    package.mkdir()
+    (package / "Image.py").write_text("import os\ndef new(*_): os.abort()")
+    only = "pillow/png_large_profile_error"
+    (package / "PngImagePlugin.py").touch()
+    others = [case.name for case in load_corpus("pillow/") if case.name != only]
+    process = cli("check", "--python", folder, *(f"--ignore={name}" for name in others))
+    assert process.returncode == 1
+    assert f"not as the known bug does:\n  crash (SIGABRT)  {only}" in process.stdout
+    assert "0 live, 0 absent, 1 failed in another way" in process.stdout
+
+
+@pytest.mark.parametrize("glob", ["pillow/tiff_*", "*TIFF*", "png_?6bit", "[gw]*_leak"])
+def test_a_glob_stands_for_what_list_shows(cli, script, tmp_path, glob):
+    listed = [record["case"] for record in json_lines(cli("list", glob, "--json"))]
+    assert listed
+    assert [case.name for case in find_cases([glob, glob])] == listed
+    script(f"[tool.pixelfault]\nignore = [{glob!r}]", name="pyproject.toml")
+    assert ignored_cases([], tmp_path) == set(listed)
+
+
+@pytest.mark.parametrize("glob", ["nothing_*", "*.py"])
+def test_a_glob_that_matches_nothing_is_refused(glob):
+    with pytest.raises(SetupError, match="No case's name matches"):
+        find_cases([glob])
+
+
+@pytest.mark.parametrize(("cpus", "gibibytes", "lanes"), [(64, 500, 6), (1, 500, 3), (64, 0, 1)])
+def test_lanes_fit_the_cpus_and_the_memory(monkeypatch, cpus, gibibytes, lanes):
+    monkeypatch.setattr(checking, "usable_cpus", lambda: cpus)
+    monkeypatch.setattr(checking, "available_memory", lambda: gibibytes * 2**30)
+    assert checking._lane_count() == lanes
 
 
 def bare_environment(folder, *packages):

@@ -1,7 +1,6 @@
 """Check an environment: plan, run the cases side by side, and rank what is live."""
 
 import itertools
-import os
 import queue
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -12,13 +11,17 @@ from pixelfault.cases.corpus import load_corpus
 from pixelfault.cases.outcome import Outcome
 from pixelfault.check.plan import plan
 from pixelfault.check.trial import Trials
+from pixelfault.errors import SetupError
+from pixelfault.machine import available_memory, usable_cpus
 from pixelfault.runner.judge import Settings, job_for
 from pixelfault.runner.records import Record
 from pixelfault.runner.runner import Runner
 from pixelfault.stacks.environment import Environment
 from pixelfault.terminal import say
+from pixelfault.units import GIB
 
 _MAX_LANES = 6
+_LANE_MEMORY = GIB  # a probe that holds torch, and a case beside it
 _LONG_WAIT_SECONDS = 15  # others would lose more behind it than one more import of torch takes
 
 
@@ -34,10 +37,32 @@ def check(
     return sorted(records, key=lambda one: (not one["live"], severity(one["outcome"]), one["case"]))
 
 
+def exit_status(records: list[Record]) -> int:
+    """Return 1 if anything failed, and 0 for a clean result. Raise if there is no result."""
+    if any(Outcome(record["outcome"]).failed for record in records):
+        return 1
+    for record in records:
+        if record["outcome"] == Outcome.BROKEN:
+            raise SetupError(
+                f"{record['case']} could not run ({record['detail']}), so this is no clean "
+                "result. Mend the environment, or --ignore the case."
+            )
+    if not any(record["outcome"] == Outcome.OK for record in records):
+        raise SetupError(
+            "No case was judged: each is ignored, or cannot run here. So this is no clean result. "
+            "Ignore fewer cases, or install what they need."
+        )
+    return 0
+
+
+def _lane_count() -> int:
+    # More lanes than cores, since most hangs just wait for their deadline.
+    return max(1, min(_MAX_LANES, usable_cpus() + 2, available_memory() // _LANE_MEMORY))
+
+
 def _run_all(trials: Trials, cases: list[Case]) -> list[Record]:
     batches: queue.SimpleQueue[list[Case] | None] = queue.SimpleQueue()
-    # More lanes than cores, since most hangs just wait for their deadline.
-    runners = [Runner() for _ in range(min(_MAX_LANES, len(os.sched_getaffinity(0)) + 2))]
+    runners = [Runner() for _ in range(_lane_count())]
     for batch in [*_batches(cases), *[None] * len(runners)]:
         batches.put(batch)
     counter = itertools.count(1)

@@ -15,6 +15,11 @@ from pixelfault.stacks.environment import Environment, has_cuda
 _SETTINGS = Settings(native=False, prove_workaround=True)
 
 
+def failed_otherwise(record: Record) -> bool:
+    """Say whether a case failed without showing its own bug."""
+    return not record["live"] and Outcome(record["outcome"]).failed
+
+
 class Trials:
     def __init__(self, environment: Environment, artifacts: Path) -> None:
         self._environment = environment

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from pixelfault.check.trial import failed_otherwise
 from pixelfault.runner.records import Record
 from pixelfault.runner.wording import outcome_text, versions_text
 
@@ -9,17 +10,27 @@ from pixelfault.runner.wording import outcome_text, versions_text
 def describe(records: list[Record]) -> str:
     live = [record for record in records if record["live"]]
     parts = [_live_bug(record) for record in live]
+    if unexplained := list(filter(failed_otherwise, records)):
+        lines = [_unexplained_failure(record) for record in unexplained]
+        parts.append("Failed, but not as the known bug does:\n" + "\n".join(lines))
     unchecked = defaultdict(list)
     for record in records:
-        if record["unchecked"]:
+        if record["unchecked"] and not failed_otherwise(record):
             unchecked[record["unchecked"]].append(record["case"])
     if unchecked:
         lines = [f"  {why}\n    " + "\n    ".join(names) for why, names in unchecked.items()]
         parts.append("Not checked:\n" + "\n".join(lines))
     absent = sum(record["live"] is False for record in records)
-    unknown = len(records) - len(live) - absent
-    parts.append(f"{len(live)} live, {absent} absent, {unknown} not checked.")
-    return "\n\n".join(parts)
+    counts = [f"{len(live)} live", f"{absent} absent"]
+    if unexplained:
+        counts.append(f"{len(unexplained)} failed in another way")
+    counts.append(f"{sum(map(len, unchecked.values()))} not checked.")
+    return "\n\n".join([*parts, ", ".join(counts)])
+
+
+def _unexplained_failure(record: Record) -> str:
+    lines = [f"  {outcome_text(record)}  {record['case']}", record["detail"]]
+    return "\n    ".join([*lines, f"dumps: {record['artifacts']}"])
 
 
 def _live_bug(record: Record) -> str:

@@ -7,7 +7,6 @@ import typer
 
 from pixelfault.cli import options
 from pixelfault.cli.output import print_json, print_text
-from pixelfault.errors import SetupError
 from pixelfault.terminal import say
 
 
@@ -20,7 +19,8 @@ def check(
     python: options.PythonOption = None,
     requirements: options.WithOption = None,
     ignore: Annotated[
-        list[str] | None, typer.Option(metavar="CASE", help="Accept this bug; repeatable.")
+        list[str] | None,
+        typer.Option(metavar="CASE", help="Accept this case, group or glob; repeatable."),
     ] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Also run the heavy and the slow cases.")
@@ -43,11 +43,4 @@ def check(
             print_json(record)
     else:
         print_text(describe(records))
-    if any(record["live"] for record in records):
-        raise typer.Exit(1)
-    for record in records:
-        if record["outcome"] == "broken":
-            raise SetupError(
-                f"{record['case']} could not run ({record['detail']}), so this is no clean "
-                "result. Mend the environment, or --ignore the case."
-            )
+    raise typer.Exit(checking.exit_status(records))
