@@ -1,6 +1,5 @@
 """`nox -s crashes` is the main job; `nox -l` lists the rest."""
 
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -18,7 +17,10 @@ nox.options.reuse_venv = "yes"
 
 ARTIFACTS = Path("artifacts")
 PYPROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
-MAX_WORKERS = 4  # each worker keeps its own warm copies of torch
+WORKERS = ("--numprocesses=auto", "--maxprocesses=4")
+# Pytest looks for its project before it knows the plugins' options, so it takes the path in
+# `--python /some/env` for a test. It would settle there, and ignore `testpaths`.
+PROJECT = (f"--rootdir={ROOT}", f"--config-file={ROOT / 'pyproject.toml'}")
 # Seventy cells share one environment, where nox would make one each.
 MATRIX_BIN = ROOT / ".nox" / "matrix" / "bin"
 _matrix_installed = False
@@ -29,17 +31,14 @@ def install(session: nox.Session, extras: str, *groups: str) -> None:
     session.install("--quiet", "-e", f".[{extras}]", *tools)
 
 
-def workers() -> str:
-    return f"--numprocesses={min(MAX_WORKERS, len(os.sched_getaffinity(0)))}"
-
-
 def run_cases(session: nox.Session, python: str, artifacts: Path, *arguments: str) -> None:
     """Run the corpus under pytest-forked and pytest-xdist, and write its report, pass or fail."""
     shutil.rmtree(artifacts, ignore_errors=True)
     try:
         session.run(
             *(python, "-m", "pytest", "-p", "pixelfault.plugin", "-o", "testpaths=repro corpus"),
-            *("--forked", workers(), "--maxschedchunk=4", "-rN", "-p", "no:hypothesispytest"),
+            *PROJECT,
+            *("--forked", *WORKERS, "--maxschedchunk=4", "-rN", "-p", "no:hypothesispytest"),
             *(f"--artifacts={artifacts}", f"--junitxml={artifacts}/junit.xml", *arguments),
         )
     finally:
@@ -124,7 +123,11 @@ def fuzz(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Test pixelfault itself. Downloads no torch."""
     install(session, "suite,native,dask", "tests")
-    session.run("pytest", workers(), *session.posargs)
+    # The host's CPUs, which pytest-xdist would count, may be many more than a container's.
+    ask = "from pixelfault.machine import usable_cpus; print(usable_cpus())"
+    cpus = str(session.run("python", "-c", ask, silent=True, log=False, stderr=None)).strip()
+    variables = {"PYTEST_XDIST_AUTO_NUM_WORKERS": cpus}
+    session.run("pytest", *PROJECT, *WORKERS, *session.posargs, env=variables)
 
 
 @nox.session

@@ -1,6 +1,7 @@
 """The plugin under real pytest-forked and pytest-xdist."""
 
 import json
+import shutil
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -8,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from support import SEGFAULT, case_source
 
+from pixelfault import plugin
 from pixelfault.paths import data_dir
 
 CRASHES = 'outcome = "crash"\nframes = ["ctypes/__init__.py:string_at"]'
@@ -59,3 +61,34 @@ def test_a_keyword_selects_one_stack_and_builds_nothing_to_collect(run_pytest, c
     assert items
     assert all("::ffcv" in item for item in items)
     assert "installing" not in process.stderr
+
+
+@pytest.mark.parametrize("option", ["--python", "--artifacts"])
+def test_nox_collects_only_cases_when_an_option_names_a_path_outside(
+    cli_variables, tmp_path, option
+):
+    checkout, outside = tmp_path / "checkout", tmp_path / "elsewhere" / "env"
+    root = data_dir("repro").parent
+    (checkout / "tests").mkdir(parents=True)
+    (checkout / "tests" / "test_unit.py").touch()
+    for name in ("noxfile.py", "pyproject.toml", "matrix.toml"):
+        shutil.copy(root / name, checkout)
+    for name in ("tools", "repro"):
+        (checkout / name).symlink_to(root / name)
+    outside.parent.mkdir()
+    outside.symlink_to(sys.prefix)
+    (outside.parent / "pyproject.toml").touch()  # the user's own project
+    command = [sys.executable, "-m", "nox", "--no-venv", "--no-install", "-s", "crashes", "--"]
+    command += [option, outside if option == "--python" else outside.parent, "--collect-only", "-q"]
+    variables = {**cli_variables, "PATH": f"{sys.prefix}/bin:{cli_variables['PATH']}"}
+    process = subprocess.run(command, cwd=checkout, env=variables, capture_output=True, text=True)
+    assert process.returncode == 0, process.stdout + process.stderr
+    assert "png_tell_error.py::" in process.stdout
+    assert "test_unit" not in process.stdout
+
+
+@pytest.mark.parametrize(("cpus", "gibibytes", "workers"), [(2, 500, 2), (64, 6, 3), (64, 1, 1)])
+def test_workers_fit_the_cpus_and_the_memory(monkeypatch, cpus, gibibytes, workers):
+    monkeypatch.setattr(plugin, "usable_cpus", lambda: cpus)
+    monkeypatch.setattr(plugin, "available_memory", lambda: gibibytes * 2**30)
+    assert plugin.pytest_xdist_auto_num_workers() == workers

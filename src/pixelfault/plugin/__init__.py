@@ -12,8 +12,12 @@ import pytest
 from pixelfault.cases.names import case_paths
 from pixelfault.cases.placement import weight
 from pixelfault.errors import SetupError
+from pixelfault.machine import available_memory, usable_cpus
 from pixelfault.plugin.items import SUITE, CaseFile, CaseItem, Suite
 from pixelfault.plugin.summary import Summary
+from pixelfault.units import GIB
+
+_WORKER_MEMORY = 2 * GIB  # each keeps its own warm copies of torch
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -25,6 +29,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--heavy", action="store_true", help="include cases that need over 4 GB or a minute")
     add("--cuda", action="store_true", help="run only the CUDA cases; a missing GPU fails them")
     add("--artifacts", type=Path, default=Path("artifacts"), help="where results are written")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers() -> int:
+    """Decide `-n auto`. pytest-xdist would count the host's CPUs, and not a container's."""
+    return max(1, min(usable_cpus(), available_memory() // _WORKER_MEMORY))
 
 
 def pytest_configure(config: pytest.Config) -> None:
