@@ -135,15 +135,15 @@ def test_an_api_that_was_removed_is_the_bug(index, bug, bisect):
     assert [line["bug"] for line in json_lines(bisect(bug, "--json"))] == [False, True]
 
 
-def test_a_flaky_bug_is_repeated_until_an_ok_can_be_believed(index, script, bisect):
+def test_a_flaky_bug_is_repeated_until_an_ok_can_be_believed(index, script, bisect, tmp_path):
     publish(index, "EVERY = 1000", "EVERY = 2", "EVERY = 9")
     flaky = script(
-        """
+        f"""
         # /// script
         # dependencies = ["demo"]
         # ///
         import demo
-        with open(f"count-{demo.EVERY}", "a") as counter:
+        with open(f"{tmp_path}/count-{{demo.EVERY}}", "a") as counter:
             counter.write("x")
             assert counter.tell() % demo.EVERY, "unlucky"
         """
@@ -152,7 +152,7 @@ def test_a_flaky_bug_is_repeated_until_an_ok_can_be_believed(index, script, bise
     good, often, seldom = json_lines(done)
     assert (often["failures"], often["runs"]) == (2, 4)
     assert (seldom["outcome"], seldom["runs"]) == ("wrong", 9)  # four runs would have passed it
-    assert good["outcome"] == "ok"
+    assert (good["outcome"], good["confirmed"], often["confirmed"]) == ("ok", True, True)
     assert (1 - 1 / 9) ** good["runs"] < 0.01
     assert "Failure rate: 11% (1 of 9 runs) on 3.0" in done.stderr
     assert "confidence 99.0%" in done.stderr
@@ -176,12 +176,12 @@ def test_an_interrupted_run_leaves_no_process_and_resumes_without_removed_enviro
 ):
     publish(index, OK, OK, OK, size=HEAVY)
     third_run_waits = script(
-        """
+        f"""
         import time
-        with open("runs", "a") as runs:
+        with open("{tmp_path}/runs", "a") as runs:
             runs.write("x")
             if runs.tell() == 3:
-                open("waiting", "w").close()
+                open("{tmp_path}/waiting", "w").close()
                 time.sleep(600)
         """
     )

@@ -1,7 +1,8 @@
-"""The loop: ask the search what to test, test it, and tell the search."""
+"""The loop: test what the search asks for, then confirm both sides of each transition."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from pixelfault.bisect import flaky, search
 from pixelfault.bisect.pipeline import AHEAD, Pipeline
@@ -39,20 +40,41 @@ def bisect(request: Request, steps: Sequence[Step], progress: Progress) -> Bisec
         sweep = request.sweep or (not heavy and len(steps) <= _MAX_SWEEP)
         progress("testing every release" if sweep else "bisecting; --sweep tests every release")
         positions = {step.version: at for at, step in enumerate(steps)}
-        while True:
-            runs = runs_for_ok(trials, request.settings.repeat)
-            pending = next_tests(len(steps), trials, runs, sweep)
+
+        def start(pending: Sequence[int]) -> None:
             for at in pending:
                 if len(pipeline.in_hand) >= (2 if heavy else AHEAD):
                     break
                 if steps[at] not in pipeline.in_hand:
                     pipeline.start(steps[at], again=at in trials)
+
+        while True:
+            runs = runs_for_ok(trials, request.settings.repeat)
+            pending = next_tests(len(steps), trials, runs, sweep)
+            start(pending)
             if not pipeline.in_hand:
-                return Bisection(request, steps, trials)
+                break
             at = positions[pipeline.next_ready().version]
             if trial := pipeline.test(steps[at], trials[at].runs if at in trials else 0, runs):
                 trials[at] = trial
                 progress(f"[{len(trials)}/{len(steps)}] {_report(request, trials, at)}")
+
+        while pending := unconfirmed_sides(trials):
+            start(pending)
+            at = positions[pipeline.next_ready().version]
+            if trial := pipeline.confirm(steps[at], trials[at]):
+                trials[at] = trial
+                progress(f"[again] {request.package} {steps[at].version}: {trial.rerun}")
+    return Bisection(request, steps, trials)
+
+
+def unconfirmed_sides(trials: Mapping[int, Trial]) -> list[int]:
+    """List the releases on either side of a transition that are yet to be run again."""
+    judged = [at for at in sorted(trials) if trials[at].outcome.judged]
+    pairs = [(low, high) for low, high in pairwise(judged) if trials[low].kind != trials[high].kind]
+    sides = {at for pair in pairs for at in pair}
+    # The latest tested come first: their environments are the likeliest to be still on disk.
+    return [at for at in reversed(list(trials)) if at in sides and trials[at].confirmed is None]
 
 
 def runs_for_ok(trials: Mapping[int, Trial], repeat: int | None) -> int:

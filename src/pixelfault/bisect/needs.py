@@ -38,6 +38,8 @@ _MINOR_BY_NAME = {
     **dict.fromkeys(("bit_count", "ignore_cleanup_errors"), 10),
     "tomllib": 11,
 }
+# As in importlib.import_module, faulthandler.enable, os.environ.setdefault and sys.path.insert.
+_AROUND_IMPORTS = ("print", "__import__", "import_module", "enable", "setdefault", "insert")
 _GENERIC_BUILTINS = ("list", "dict", "tuple", "set", "frozenset", "type")
 _REQUIRES_PYTHON = re.compile(rb"""^#\s*requires-python\s*=\s*["'](.*?)["']""", re.MULTILINE)
 
@@ -51,6 +53,8 @@ class Needs:
     statements: tuple[range, ...]
     """The lines of each of the script's statements."""
     import_lines: frozenset[int]
+    only_imports: bool = False
+    """The script calls and asserts nothing, so importing is what it tests."""
 
     def statement_at(self, line: int) -> int:
         """Its first line: Pythons disagree on which line of a long statement failed."""
@@ -76,7 +80,15 @@ def read_needs(script: Path) -> Needs:
         import_lines=frozenset(
             node.lineno for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)
         ),
+        only_imports=not any(map(_does_work, ast.walk(tree))),
     )
+
+
+def _does_work(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(func=ast.Name(name) | ast.Attribute(attr=name)):
+            return name not in _AROUND_IMPORTS
+    return isinstance(node, ast.Call | ast.Assert | ast.Raise)
 
 
 def _parse(source: bytes, path: Path) -> ast.Module:

@@ -4,9 +4,7 @@ Two runs never overlap, since a user's script may write to a fixed path.
 """
 
 import contextlib
-import os
 import re
-import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -15,13 +13,15 @@ from typing import Self
 
 from pixelfault.bisect.budget import Budget
 from pixelfault.bisect.journal import Journal
+from pixelfault.bisect.mirror import Mirror
 from pixelfault.bisect.plan import Step
 from pixelfault.bisect.request import Request
 from pixelfault.bisect.stacks import Stacks, environment_of
-from pixelfault.bisect.trial import Trial, not_run, run_trial
+from pixelfault.bisect.trial import Release, Trial, not_run
 from pixelfault.cases.outcome import Outcome
 from pixelfault.errors import BuildError
-from pixelfault.probe import tree
+from pixelfault.files import scratch_folder
+from pixelfault.paths import cache_dir
 from pixelfault.runner.judge import job_for
 from pixelfault.runner.probe import ProbeError
 from pixelfault.runner.runner import Runner
@@ -29,14 +29,11 @@ from pixelfault.stacks.build import ensure_built
 from pixelfault.stacks.cache import Slot
 from pixelfault.stacks.environment import Environment
 from pixelfault.stacks.stack import Stack
+from pixelfault.stacks.tools import POLL_SECONDS, check_stopped, stopping_when
 from pixelfault.terminal import Progress
 
 AHEAD = 3
 """How many light environments are in hand at once. Heavy ones: the current one and the next."""
-
-
-class _StoppedError(Exception):
-    """Unwinds a builder. It is no BuildError, so nothing falls back on another attempt."""
 
 
 @dataclass(frozen=True)
@@ -57,29 +54,38 @@ class Pipeline:
         self._request = request
         self._progress = progress
         self._stopping = threading.Event()
-        self.stacks = Stacks(request, self._check_stopping)
+        self.stacks = Stacks(request, lambda _: check_stopped())
         self._budget = Budget(request.disk_budget)
         self._journal = Journal(request)
         self._builders = ThreadPoolExecutor(AHEAD)
         self._cleaner = ThreadPoolExecutor(1)
         self._started: dict[Future[_Ready | Trial], Step] = {}
+        self._warming: set[Runner] = set()
         self._used_disk = False
+        self._scratch = contextlib.ExitStack()
+        self._mirror: Mirror | None = None
 
     def __enter__(self) -> Self:
+        case = self._request.case
+        if not case.in_corpus:
+            with contextlib.ExitStack() as undo:
+                scratch = undo.enter_context(scratch_folder())
+                self._mirror = Mirror(scratch, case.path, (self._request.artifacts, cache_dir()))
+                undo.callback(self._mirror.remove)
+                self._scratch = undo.pop_all()
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
         self._stopping.set()
-        while self._started:
-            done, building = wait(self._started, timeout=0.05)
-            for future in done:
-                del self._started[future]
+        with self._scratch:
+            while wait(self._started, timeout=POLL_SECONDS).not_done:
+                for runner in list(self._warming):  # an import can take minutes
+                    runner.interrupt()
+            for future in self._started:
                 if not future.exception() and isinstance(ready := future.result(), _Ready):
                     ready.close()
-            if building:  # a builder stops only when the installer that it waits for does
-                tree.send(tree.descendants(os.getpid()), signal.SIGKILL)
-        self._builders.shutdown()
-        self._cleaner.shutdown()
+            self._builders.shutdown()
+            self._cleaner.shutdown()
         if error is None:
             self._journal.discard()
             if self._used_disk:
@@ -99,14 +105,24 @@ class Pipeline:
         return next(step for future, step in self._started.items() if future in done)
 
     def test(self, step: Step, passed: int, runs: int) -> Trial | None:
-        """None if the release did not import, and is being built another way."""
+        """Return None if the release did not import, and is being built another way."""
+        return self._try(step, bool(passed), lambda release: release.test(passed, runs))
+
+    def confirm(self, step: Step, first: Trial) -> Trial | None:
+        """Return `first`, marked with whether it repeats, or None as `test` does."""
+        again = self._try(step, True, lambda release: release.retest(first), note=False)
+        return again and first.checked_against(again)
+
+    def _try(
+        self, step: Step, again: bool, run: Callable[[Release], Trial], note: bool = True
+    ) -> Trial | None:
         future = next(future for future, one in self._started.items() if one is step)
         ready = future.result()
         if isinstance(ready, Trial):
             del self._started[future]
             return ready
-        trial = run_trial(
-            self._request, step.version, ready.runner, ready.environment, passed, runs
+        trial = run(
+            Release(self._request, step.version, ready.runner, ready.environment, self._mirror)
         )
         trial.record["companions"] = self.stacks.watched(ready.stack.versions)
         del self._started[future]
@@ -114,13 +130,17 @@ class Pipeline:
         if trial.outcome is Outcome.BROKEN and (
             repaired := ready.stacks.repaired(step, ready.stack, trial.record["detail"])
         ):
-            self.start(step, bool(passed), repaired)
+            self.start(step, again, repaired)
             return None
-        if ready.stack.heavy:
+        if note and ready.stack.heavy:
             self._journal.note(ready.stack, trial)
         return trial
 
     def _prepare(self, stacks: Stacks, step: Step, again: bool) -> _Ready | Trial:
+        with stopping_when(self._stopping):
+            return self._build(stacks, step, again)
+
+    def _build(self, stacks: Stacks, step: Step, again: bool) -> _Ready | Trial:
         """Return the answer itself if there is nothing to run."""
         failures: dict[str, BuildError] = {}
         try:
@@ -142,29 +162,27 @@ class Pipeline:
         return not_run(self._request, step.version, Outcome.BROKEN, str(first))
 
     def _open(self, stacks: Stacks, stack: Stack) -> _Ready:
-        self._check_stopping()
+        check_stopped()
         self._used_disk |= stack.heavy
         with contextlib.ExitStack() as undo:
             release_claim = self._budget.claim(stack, self._progress)
             undo.callback(release_claim)
-            self._check_stopping()
+            check_stopped()
             ensure_built(stack, self._say if stack.heavy else self._say_slow_steps)
             environment, runner = environment_of(stack), undo.enter_context(Runner())
+            self._warming.add(runner)
             with contextlib.suppress(ProbeError):  # running the script will say so
                 runner.prepare(environment, job_for(self._request.case, self._request.settings))
+            self._warming.discard(runner)
             undo.pop_all()
         return _Ready(stacks, stack, environment, runner, release_claim)
 
-    def _check_stopping(self, _: str = "") -> None:
-        if self._stopping.is_set():
-            raise _StoppedError
-
     def _say(self, message: str) -> None:
-        self._check_stopping()
+        check_stopped()
         self._progress(message)
 
     def _say_slow_steps(self, message: str) -> None:
         """A light environment takes seconds: only interpreters and heartbeats are worth a line."""
-        self._check_stopping()
+        check_stopped()
         if re.match(r"python-[\d.]+:", message) or message.endswith(" s)"):
             self._progress(message)

@@ -55,9 +55,17 @@ class Transition:
     """The releases between the two, any of which may be where it happened."""
 
     @property
+    def sides(self) -> tuple[Trial, Trial]:
+        return self.before.trials[-1], self.after.first
+
+    @property
+    def confirmed(self) -> bool:
+        return all(side.confirmed for side in self.sides)
+
+    @property
     def changes(self) -> dict[str, tuple[str | None, str | None]]:
         """Python and the companions that differ across it."""
-        old, new = (one.record["companions"] for one in (self.before.trials[-1], self.after.first))
+        old, new = (one.record["companions"] for one in self.sides)
         pairs = {name: (old.get(name), new.get(name)) for name in {**old, **new}}
         return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
@@ -86,6 +94,24 @@ def transitions_of(ranges: Sequence[Range]) -> list[Transition]:
         for low, high in pairwise(judged)
         if ranges[low].first.kind != ranges[high].first.kind
     ]
+
+
+def doubtful_ranges(ranges: Sequence[Range]) -> list[Range]:
+    """List the ranges that begin or end at a transition which did not repeat."""
+    unconfirmed = [one for one in transitions_of(ranges) if not one.confirmed]
+    return [one for one in ranges if any(one in (at.before, at.after) for at in unconfirmed)]
+
+
+def is_answer(ranges: Sequence[Range]) -> bool:
+    """Say whether the ranges can be relied on, either for where the bug is or that it is absent."""
+    if doubtful_ranges(ranges):
+        return False
+    if bug_ranges(ranges):
+        return True
+    if any(trial.died_on_import for one in ranges for trial in one.trials):
+        return False
+    judged = sum(len(one.versions) for one in ranges if one.outcome.judged)
+    return 2 * judged >= sum(len(one.versions) for one in ranges)
 
 
 def bug_ranges(ranges: Sequence[Range]) -> list[Range]:

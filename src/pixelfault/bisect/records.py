@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from pixelfault.bisect.ranges import Range, bug_ranges, transitions_of
+from pixelfault.bisect.ranges import Range, bug_ranges, doubtful_ranges, transitions_of
 from pixelfault.bisect.request import Request
 from pixelfault.errors import SetupError
 from pixelfault.files import write_text
@@ -19,7 +19,7 @@ _FROM_TRIAL = ("signal", "exception", "detail", "command", "artifacts")
 
 
 def release_records(request: Request, ranges: Sequence[Range]) -> list[Record]:
-    bug = bug_ranges(ranges)
+    bug, doubtful = bug_ranges(ranges), doubtful_ranges(ranges)
     changes = {one.after.versions[0]: one.changes for one in transitions_of(ranges)}
     records = []
     for one in ranges:
@@ -34,7 +34,9 @@ def release_records(request: Request, ranges: Sequence[Range]) -> list[Record]:
                     "version": version,
                     "outcome": one.outcome.value,
                     "tested": trial is not None,
-                    "bug": one in bug if one.outcome.judged else None,
+                    "bug": one in bug if one.outcome.judged and one not in doubtful else None,
+                    "confirmed": trial.confirmed if trial else None,
+                    "rerun": trial.rerun if trial else None,
                     **{name: fields.get(name) for name in _FROM_TRIAL},
                     "frames": fields.get("frames", []),
                     "runs": trial.runs if trial else 0,
@@ -59,17 +61,27 @@ def check_writable(artifacts: Path) -> None:
 
 
 def save_summary(request: Request, ranges: Sequence[Range], releases: Sequence[Record]) -> Path:
+    doubtful = doubtful_ranges(ranges)
     summary = {
         "format": FORMAT,
         "kind": "bisect",
         "script": request.case.name,
         "package": request.package,
+        "confirmed": not doubtful,
+        "transitions": [
+            {
+                "before": one.before.versions[-1],
+                "after": one.after.versions[0],
+                "confirmed": one.confirmed,
+            }
+            for one in transitions_of(ranges)
+        ],
         "ranges": [
             {
                 "first": one.versions[0],
                 "last": one.versions[-1],
                 "outcome": one.outcome.value,
-                "label": one.label,
+                "label": f"{one.label}, not confirmed" if one in doubtful else one.label,
                 "tested": len(one.trials),
                 "inferred": len(one.inferred),
             }

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pixelfault.bisect.flaky import Tally
+from pixelfault.bisect.mirror import Mirror
 from pixelfault.bisect.request import Request
 from pixelfault.cases.outcome import FAILURES, Outcome
 from pixelfault.dumps.frames import Origin
@@ -13,10 +14,13 @@ from pixelfault.runner.job import Result
 from pixelfault.runner.judge import Verdict, job_for
 from pixelfault.runner.records import Record, record_of, save_artifacts
 from pixelfault.runner.runner import Runner
+from pixelfault.runner.wording import outcome_text
 from pixelfault.stacks.environment import Environment
 
 _BAD_CALL = re.compile(r"(unexpected|invalid) keyword argument|takes no keyword arguments")
 _MESSAGE_LENGTH = 200
+_ON_IMPORT = "on import, "
+_PATIENCE = 3  # times the runs that leave a 1% chance of missing a flaky bug
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,12 @@ class Trial:
     on_record: bool = False
     """The failure is one that the case's header describes."""
     frames: tuple[str, ...] = ()
-    """Those of its signature."""
+    """The frames of the failure's signature."""
     message: str = ""
+    confirmed: bool | None = None
+    """Whether it ended the same way when it was run again. None if it was not."""
+    rerun: str | None = None
+    """How it ended then."""
 
     @property
     def outcome(self) -> Outcome:
@@ -54,6 +62,15 @@ class Trial:
         return (self.outcome,)
 
     @property
+    def died_on_import(self) -> bool:
+        broken = self.outcome is Outcome.BROKEN and self.record["detail"].startswith(_ON_IMPORT)
+        return broken and self.record["exception"] in (None, "AssertionError", "MemoryError")
+
+    def checked_against(self, again: "Trial") -> "Trial":
+        rerun = outcome_text(again.record)
+        return replace(self, confirmed=again.kind == self.kind, rerun=rerun)
+
+    @property
     def shows_bug(self) -> bool:
         return self.outcome.failed and not self.missing_api
 
@@ -64,52 +81,110 @@ def not_run(request: Request, version: str, outcome: Outcome, why: str) -> Trial
     return Trial({**record_of(verdict, None), "version": version})
 
 
+@dataclass(frozen=True)
+class Release:
+    """A release that is ready to run the script."""
+
+    request: Request
+    version: str
+    runner: Runner
+    environment: Environment
+    mirror: Mirror | None
+    """None for a shipped case, which runs in an empty folder."""
+
+    def test(self, passed: int, runs: int) -> Trial:
+        """Bring the release, which has `passed` runs behind it, up to `runs`.
+
+        After a failure, it goes on only to `--repeat` runs, for the estimate of the rate.
+        """
+        done, failures = passed, 0
+        result = Result(Outcome.OK)
+        while done < ((self.request.settings.repeat or 1) if failures else runs):
+            latest = self._run()
+            if not latest.outcome.judged:
+                result = result if failures else latest
+                break
+            done += 1
+            failures += latest.outcome.failed
+            result = min(latest, result, key=lambda one: (*FAILURES, Outcome.OK).index(one.outcome))
+
+        trial = self._trial(result, done, failures)
+        if not result.outcome.failed:
+            return trial
+        folder, name = self.request.artifacts, self.request.short_name
+        record = save_artifacts(folder, name, trial.record, result, self.environment)
+        return replace(trial, record=record)
+
+    def retest(self, first: Trial) -> Trial:
+        """Run the script again, and return a run that decides whether `first` repeats."""
+        # A bug that is known to show only sometimes has to show once more. Otherwise every run
+        # has to agree: two in a row, since one would agree with a script that alternates.
+        sometimes = bool(self.request.settings.repeat) and first.outcome.failed
+        runs = 1 if first.outcome is Outcome.HANG else 2
+        for _ in range(_PATIENCE * first.tally.passes_needed if sometimes else runs):
+            trial = self._trial(self._run())
+            agrees = trial.kind == first.kind
+            if agrees == sometimes or not trial.outcome.judged:
+                break
+        return trial
+
+    def _run(self) -> Result:
+        job = job_for(self.request.case, self.request.settings)
+        if self.mirror:
+            result = self.runner.run(self.environment, self.mirror.clean(job))
+            result = self.mirror.with_real_paths(result)
+        else:
+            result = self.runner.run(self.environment, job)
+        if _fails_before_the_test(self.request, result):
+            detail = f"{_ON_IMPORT}{result.detail}"
+            return replace(result, outcome=Outcome.BROKEN, detail=detail)
+        return result
+
+    def _trial(self, result: Result, runs: int = 0, failures: int = 0) -> Trial:
+        request, environment = self.request, self.environment
+        verdict = Verdict(request.case, environment.name, environment, request.settings, result)
+        verdict = replace(verdict, runs=runs, failures=failures)
+        record = {**record_of(verdict, None), "version": self.version}
+        if not result.outcome.failed:
+            return Trial(record, runs)
+        on_record = _is_on_record(request, result)
+        return Trial(
+            record=record,
+            runs=runs,
+            failures=failures,
+            statement=_statement(request, result),
+            missing_api=not on_record and _is_missing_api(result),
+            on_record=on_record,
+            frames=Signature.of(result.evidence).frames,
+            message=_message(result),
+        )
+
+
 def run_trial(
     request: Request, version: str, runner: Runner, environment: Environment, passed: int, runs: int
 ) -> Trial:
-    """Bring the release, which has `passed` runs behind it, up to `runs`.
+    """Test one release as `Release.test` does, in the real working folder."""
+    return Release(request, version, runner, environment, mirror=None).test(passed, runs)
 
-    After a failure, it goes on only to `--repeat` runs, for the estimate of the rate.
-    """
-    case, settings = request.case, request.settings
-    job = job_for(case, settings)
-    done, failures = passed, 0
-    result = Result(Outcome.OK)
-    while done < ((settings.repeat or 1) if failures else runs):
-        latest = _broken_if_importing(request, runner.run(environment, job))
-        if not latest.outcome.judged:
-            result = result if failures else latest
-            break
-        done += 1
-        failures += latest.outcome.failed
-        result = min(latest, result, key=lambda one: (*FAILURES, Outcome.OK).index(one.outcome))
 
-    verdict = Verdict(case, environment.name, environment, settings, result, runs=done)
-    record = {**record_of(replace(verdict, failures=failures), None), "version": version}
+def _fails_before_the_test(request: Request, result: Result) -> bool:
+    """Say whether the release failed while it was imported, which tells nothing about the bug."""
     if not result.outcome.failed:
-        return Trial(record, done)
-    record = save_artifacts(request.artifacts, request.short_name, record, result, environment)
-    on_record = any(entry.matches(result.outcome, result.evidence) for entry in case.entries)
-    return Trial(
-        record=record,
-        runs=done,
-        failures=failures,
-        statement=_statement(request, result),
-        missing_api=not on_record and _is_missing_api(result),
-        on_record=on_record,
-        frames=Signature.of(result.evidence).frames,
-        message=_message(result),
-    )
-
-
-def _broken_if_importing(request: Request, result: Result) -> Result:
-    """A release that raises while it is imported says nothing about the bug, whatever it raises."""
-    if (
-        result.outcome is Outcome.ERROR
-        and _statement(request, result) in request.needs.import_lines
+        return False
+    if _statement(request, result) not in request.needs.import_lines:
+        return False
+    # Heap damage matches any crash, so only a record that names the failure counts here.
+    if any(
+        entry.signature and not entry.heap and entry.matches(result.outcome, result.evidence)
+        for entry in request.case.entries
     ):
-        return replace(result, outcome=Outcome.BROKEN, detail=f"on import, {result.detail}")
-    return result
+        return False
+    # An ordinary exception is how a release says that it does not fit its companions.
+    return result.outcome is Outcome.ERROR or not request.needs.only_imports
+
+
+def _is_on_record(request: Request, result: Result) -> bool:
+    return any(entry.matches(result.outcome, result.evidence) for entry in request.case.entries)
 
 
 def _statement(request: Request, result: Result) -> int | None:

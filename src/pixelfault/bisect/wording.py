@@ -6,16 +6,21 @@ from collections.abc import Iterator, Sequence
 
 from pixelfault.bisect import flaky
 from pixelfault.bisect.expect import expect_block
-from pixelfault.bisect.ranges import Range, Transition, bug_ranges, transitions_of
+from pixelfault.bisect.ranges import Range, Transition, bug_ranges, doubtful_ranges, transitions_of
 from pixelfault.bisect.request import Request
+from pixelfault.bisect.trial import Trial
 from pixelfault.cases.outcome import Outcome
+from pixelfault.runner.wording import outcome_text
 from pixelfault.terminal import columns
 
 _DETAIL_WIDTH = 110
 
 
 def table(ranges: Sequence[Range]) -> str:
-    return columns([(one.span, one.label, _coverage(one), _remark(one)) for one in ranges])
+    doubtful = doubtful_ranges(ranges)
+    remarks = ["not confirmed" if one in doubtful else _remark(one) for one in ranges]
+    rows = zip(ranges, remarks, strict=True)
+    return columns([(one.span, one.label, _coverage(one), remark) for one, remark in rows])
 
 
 def _coverage(one: Range) -> str:
@@ -60,6 +65,8 @@ def _why_unjudged(request: Request, one: Range) -> str:
     if any(line.startswith('  File "') for line in lines[1:-1]):  # a traceback, or a long one's end
         cause = lines[-2]
     text = f"Not judged: {one.span}. On {record['version']}: {_shorten(cause, 300)}"
+    if one.trials[-1].died_on_import:
+        return f"{text}. To bisect that, give a script that only imports."
     absent = any(f"No module named '{module}'" in cause for module in request.needs.unplaced)
     return text + (". Name the package that provides it with --with." if absent else "")
 
@@ -67,6 +74,12 @@ def _why_unjudged(request: Request, one: Range) -> str:
 def _about(transition: Transition) -> Iterator[str]:
     before, after = transition.before, transition.after
     old, new = before.versions[-1], after.versions[0]
+    if not transition.confirmed:
+        differences = "; ".join(
+            _second_ending(one) for one in transition.sides if not one.confirmed
+        )
+        yield f"Not confirmed: the change between {old} and {new} did not repeat. {differences}."
+        return
     if transition.unjudged:
         yield (
             f"Uncertain: the change from {before.label} to {after.label} comes in "
@@ -77,6 +90,12 @@ def _about(transition: Transition) -> Iterator[str]:
             f"{name} {was or 'absent'} -> {now or 'absent'}" for name, (was, now) in changes.items()
         )
         yield f"Warning: between {old} and {new} these change too, and may be the cause: {moves}."
+
+
+def _second_ending(trial: Trial) -> str:
+    first = outcome_text(trial.record)
+    second = f"another {first}" if trial.rerun == first else trial.rerun
+    return f"{trial.record['version']} gave {first}, then {second}"
 
 
 def _confidence(request: Request, ranges: Sequence[Range]) -> Iterator[str]:
@@ -103,20 +122,45 @@ def _confidence(request: Request, ranges: Sequence[Range]) -> Iterator[str]:
 def conclusion(request: Request, ranges: Sequence[Range]) -> str:
     if not any(one.outcome.judged for one in ranges):
         return "No release could be judged."
-    if not (bug := bug_ranges(ranges)):
-        advice = "" if request.settings.repeat else " If it fails only sometimes, add --repeat 20."
-        other = " but for an API that it lacks" * any(one.too_old for one in ranges)
-        return f"No release fails{other}.{advice}"
+    bug, doubtful = bug_ranges(ranges), doubtful_ranges(ranges)
+    if doubtful and (not bug or bug[0] in doubtful):
+        return f"No answer: {_why_unsteady(request)}"
+    if not bug:
+        return _no_failure(request, ranges)
     record = bug[0].first.record
     older = ranges[: ranges.index(bug[0])]
     caveat = "" if any(one.outcome.judged for one in older) else " (no older one was judged)"
+    ending = f"For the case's header:\n{expect_block(request, ranges)}"
+    if doubtful:
+        ending = f"The other ranges are in doubt: {_why_unsteady(request)}"
     return "\n".join(
         [
             f"First bad release: {request.package} {record['version']}{caveat}, {bug[0].label}",
             f"  repeat: {record['command']}",
             f"  dumps:  {record['artifacts']}",
             "",
-            "For the case's header:",
-            expect_block(request, ranges),
+            ending,
         ]
+    )
+
+
+def _why_unsteady(request: Request) -> str:
+    more = "raise --repeat" if request.settings.repeat else "add --repeat 20"
+    return (
+        "the script does not always end the same way on the same release.\n"
+        f"If it fails only sometimes, {more}. If it keeps files at a fixed path, "
+        "have it use the tempfile module."
+    )
+
+
+def _no_failure(request: Request, ranges: Sequence[Range]) -> str:
+    total = sum(len(one.versions) for one in ranges)
+    judged = sum(len(one.versions) for one in ranges if one.outcome.judged)
+    other = " but for an API that it lacks" if any(one.too_old for one in ranges) else ""
+    advice = "" if request.settings.repeat else " If it fails only sometimes, add --repeat 20."
+    if judged == total:
+        return f"No release fails{other}.{advice}"
+    return (
+        f"Only {judged} of {total} releases could be judged. None of those fails{other}; "
+        f"nothing is known about the rest.{advice}"
     )

@@ -50,7 +50,7 @@ def bisect(
     from pixelfault.bisect import bisection, records, wording
     from pixelfault.bisect.needs import read_needs
     from pixelfault.bisect.plan import make_plan
-    from pixelfault.bisect.ranges import ranges_of
+    from pixelfault.bisect.ranges import is_answer, ranges_of
     from pixelfault.bisect.request import Request, package_name, repeats_for
     from pixelfault.cases.corpus import find_case
     from pixelfault.runner.judge import Settings
@@ -85,4 +85,4 @@ def bisect(
     (say if as_json else print_text)("\n\n".join(filter(None, parts)))
     for release in releases if as_json else ():
         print_json(release)
-    raise typer.Exit(0 if any(one.outcome.judged for one in ranges) else 1)
+    raise typer.Exit(0 if is_answer(ranges) else 1)
