@@ -172,6 +172,17 @@ def test_an_extra_index_ranks_as_its_own_tool_ranks_it(serve, configure, variabl
     assert installed() == "1.0"
 
 
+def test_an_index_on_disk_adds_its_releases_and_says_nothing_of_others(serve, configure, caplog):
+    default = serve()
+    default.publish("demo", "1.0")
+    default.publish("other", "1.0")
+    link = "<a href='demo-2.0-py3-none-any.whl'>demo-2.0-py3-none-any.whl</a>"
+    settings = {"PIP_INDEX_URL": default.url, "PIP_EXTRA_INDEX_URL": "file://{home}/simple"}
+    configure({**settings, "simple/demo/index.html": link})
+    assert [len(releases(name)) for name in ("demo", "other")] == [2, 1]
+    assert not caplog.records
+
+
 def test_a_folder_of_wheels_serves_where_there_is_no_index(configure, home):
     wheels = Server()
     wheels.publish("demo", "1.0")

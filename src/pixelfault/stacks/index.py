@@ -88,7 +88,7 @@ def _list_files(package: str, server: Server, sources: Sources, flat: bool = Fal
             found = [pypi_simple.DistributionPackage.from_link(link, name) for link in links]
         else:
             page = server.path if flat else server.path / name / "index.html"
-            html = page.read_bytes() if page.is_file() else b""
+            html = page.read_text("utf-8", "replace") if page.is_file() else ""
             found = pypi_simple.ProjectPage.from_html(name, html).packages
     except (ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
         raise MachineError(
