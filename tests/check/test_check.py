@@ -1,6 +1,7 @@
 """`check` against the tests' own Pillow, and on cases written here."""
 
 import sys
+import sysconfig
 import venv
 
 import pytest
@@ -169,3 +170,18 @@ def test_no_lane_waits_for_more_than_half_a_minute_of_hangs():
     batches = _batches(cases)
     assert sorted(case.name for batch in batches for case in batch) == [one.name for one in cases]
     assert max(map(_waiting, batches)) <= 30
+
+
+def test_cases_that_need_libtiff_skip_on_a_pillow_without_it(cli, script, tmp_path):
+    # A build without libtiff differs in having neither codec.
+    script(
+        "from PIL import _imaging\ndel _imaging.libtiff_encoder, _imaging.libtiff_decoder",
+        "site/without_libtiff.py",
+    )
+    site = next(bare_environment(tmp_path / "env").glob("lib/*/site-packages"))
+    lines = [sysconfig.get_path("platlib"), str(tmp_path / "site"), "import without_libtiff"]
+    (site / "pillow.pth").write_text("\n".join(lines))
+    names = ["tiff_iptc_resave_crash", "tiff_n_frames_palette_error", "tiff_subifd_resave_error"]
+    records = json_lines(cli("run", *names, "--python", tmp_path / "env", "--json"))
+    assert [record["outcome"] for record in records] == ["skip"] * 3
+    assert all("without libtiff" in record["detail"] for record in records)
