@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pixelfault.bisect import mirror as mirror_module
-from pixelfault.bisect.mirror import Mirror
+from pixelfault.bisect.mirror import Mirror, crowded_folder
 from pixelfault.runner.job import Job
 
 
@@ -85,3 +85,12 @@ def test_what_is_too_large_is_linked_whole(project, clean, script, monkeypatch):
     linked = {path.name for path in cwd.iterdir() if path.is_symlink()}
     assert linked == {"data", "large", "env", ".hidden", "link"}
     assert contents(cwd) == contents(project)
+
+
+def test_a_folder_with_too_many_entries_is_not_mirrored(project, monkeypatch):
+    assert crowded_folder(project / "bug.py") is None
+    most = max(len(os.listdir(folder)) for folder in (project, *project.parents)) + 50
+    monkeypatch.setattr(mirror_module, "MAX_LINKS", most)
+    for number in range(most):
+        (project / f"{number}.jpg").touch()
+    assert crowded_folder(project / "bug.py") == project

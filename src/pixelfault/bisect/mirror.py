@@ -19,8 +19,16 @@ from pixelfault.units import MIB
 MAX_FOLDER_ENTRIES = 2000
 MAX_ENTRIES = 5000
 MAX_BYTES = 128 * MIB
+MAX_LINKS = 20_000
+"""The most entries in one folder that are worth linking, and checking before every run."""
 _MAX_LOOKED_AT = 100_000
 _NOT_DATA = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")  # marks of environments and caches
+
+
+def crowded_folder(script: Path) -> Path | None:
+    """Return a folder that a mirror would need, but that has too many entries for one."""
+    folders = sorted(_with_parents({Path.cwd(), script.parent.resolve()}))
+    return next((folder for folder in folders if len(_names_in(folder)) > MAX_LINKS), None)
 
 
 class Mirror:
@@ -32,7 +40,7 @@ class Mirror:
         self._cwd = Path.cwd()
         tops = {self._cwd, self._script.parent}
         contents = _cheap_contents(tops, {self._scratch, *(one.resolve() for one in shared)})
-        folders = {folder for top in tops for folder in (top, *top.parents)}
+        folders = _with_parents(tops)
         folders.update(path for path in contents if _is_folder(path))
         # Sorted, so that a folder comes before those inside it.
         self._names = {folder: _names_in(folder) for folder in sorted(folders)}
@@ -116,6 +124,10 @@ def _stamp(path: str) -> tuple[int, ...]:
     if stat.S_ISDIR(status.st_mode):
         return (status.st_ino, status.st_mode)
     return (status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _with_parents(tops: Collection[Path]) -> set[Path]:
+    return {folder for top in tops for folder in (top, *top.parents)}
 
 
 def _is_folder(path: Path) -> bool:

@@ -13,7 +13,7 @@ from typing import Self
 
 from pixelfault.bisect.budget import Budget
 from pixelfault.bisect.journal import Journal
-from pixelfault.bisect.mirror import Mirror
+from pixelfault.bisect.mirror import MAX_LINKS, Mirror, crowded_folder
 from pixelfault.bisect.plan import Step
 from pixelfault.bisect.request import Request
 from pixelfault.bisect.stacks import Stacks, environment_of
@@ -67,12 +67,19 @@ class Pipeline:
 
     def __enter__(self) -> Self:
         case = self._request.case
-        if not case.in_corpus:
-            with contextlib.ExitStack() as undo:
-                scratch = undo.enter_context(scratch_folder())
-                self._mirror = Mirror(scratch, case.path, (self._request.artifacts, cache_dir()))
-                undo.callback(self._mirror.remove)
-                self._scratch = undo.pop_all()
+        if case.in_corpus:
+            return self
+        if crowded := crowded_folder(case.path):
+            self._progress(
+                f"{crowded} has over {MAX_LINKS:,} entries, too many to mirror. The script runs "
+                "in the current folder itself, and what it writes there stays."
+            )
+            return self
+        with contextlib.ExitStack() as undo:
+            scratch = undo.enter_context(scratch_folder())
+            self._mirror = Mirror(scratch, case.path, (self._request.artifacts, cache_dir()))
+            undo.callback(self._mirror.remove)
+            self._scratch = undo.pop_all()
         return self
 
     def __exit__(self, error: object, *_: object) -> None:

@@ -90,7 +90,7 @@ class Release:
     runner: Runner
     environment: Environment
     mirror: Mirror | None
-    """None for a shipped case, which runs in an empty folder."""
+    """None runs the script as `run` does: a shipped case gets an empty folder anyway."""
 
     def test(self, passed: int, runs: int) -> Trial:
         """Bring the release, which has `passed` runs behind it, up to `runs`.
