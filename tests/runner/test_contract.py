@@ -1,5 +1,7 @@
 """The script contract, warm and cold, with real processes."""
 
+import subprocess
+
 import pytest
 from support import SEGFAULT
 
@@ -98,8 +100,74 @@ def test_a_worker_killed_without_a_dump_is_a_crash(run):
     assert (result.outcome, result.signal) == ("crash", "SIGKILL")
 
 
-def test_a_workers_crash_that_the_script_survives_is_ok(run):
-    assert run(f"import os\nif not os.fork(): {SEGFAULT}\nos.wait()").outcome == "ok"
+@pytest.mark.parametrize(
+    "ending", ["raise ConnectionResetError", "worker.join(); assert False", "time.sleep(600)"]
+)
+def test_a_killed_worker_is_observed_whatever_its_parent_says(run, ending):
+    source = f"""
+        import multiprocessing, os, time
+        ours, theirs = multiprocessing.Pipe()
+        worker = multiprocessing.get_context("fork").Process(target=lambda: os.kill(os.getpid(), 9))
+        worker.start()
+        theirs.close()
+        ours.poll(None)
+        {ending}
+    """
+    result = run(source, timeout=2 if "sleep" in ending else 60)
+    assert (result.outcome, result.signal) == ("crash", "SIGKILL")
+
+
+@pytest.mark.parametrize("stop", ["child.kill()", "child.terminate()", "child.stdout.close()"])
+def test_a_child_that_the_script_stops_did_not_crash(run, stop):
+    result = run(f"""
+        import subprocess
+        child = subprocess.Popen("yes", stdout=subprocess.PIPE)
+        {stop}
+        assert child.wait() >= 0
+    """)
+    assert (result.outcome, result.worker_signal) == ("wrong", None)
+
+
+def test_a_message_about_a_killed_worker_proves_nothing(run):
+    assert (
+        run("raise RuntimeError('worker (pid 1) is killed by signal: Killed')").outcome == "error"
+    )
+
+
+def test_a_workers_crash_that_the_script_survives_is_noted(run):
+    result = run(f"import os\nif not os.fork(): {SEGFAULT}\nos.wait()")
+    assert (result.outcome, result.worker_signal) == ("ok", "SIGSEGV")
+
+
+@pytest.mark.parametrize(
+    ("source", "access", "frame"),
+    [
+        ("ctypes.CDLL(None).fputs(b'', None)", "other", "fputs"),
+        ("ctypes.memset(mmap_of_nothing, 0, 1)", "write", "libc.so"),
+    ],
+)
+def test_a_crash_has_native_frames(run, source, access, frame):
+    result = run(f"import ctypes\nmmap_of_nothing = 1 << 20\n{source}")
+    assert f"native fault: {access}" in result.native_dump
+    assert frame in result.evidence.native[0]
+
+
+def test_a_stack_overflow_keeps_its_signal_and_frames(run):
+    result = run("import faulthandler; faulthandler._stack_overflow()")
+    assert (result.signal, result.frames) == ("SIGSEGV", ["script.py:<module>"])
+    assert result.evidence.native
+
+
+def test_a_fault_in_a_thread_that_the_interpreter_waits_for_is_a_crash(runner, environment, script):
+    path = script("""
+        import ctypes
+        libc, thread = ctypes.PyDLL(None), ctypes.c_ulong()
+        libc.pthread_create(ctypes.byref(thread), None, libc.strlen, None)
+        libc.pthread_join(thread, None)
+    """)
+    result = runner.run(environment, Job(path))
+    assert (result.outcome, result.signal) == ("crash", "SIGSEGV")
+    assert result.seconds < Job(path).timeout
 
 
 def test_a_forks_exception_is_not_the_scripts(run):
@@ -131,7 +199,28 @@ def test_shared_and_reserved_memory_count_once_and_not_at_all(run):
 
 
 def test_a_brief_spike_passes_the_limit_too(run):
-    assert run('import os; b"x" * (90 << 20); os._exit(0)', memory=70 * MIB).outcome == "memory"
+    source = """
+        import ctypes, os
+        ctypes.CDLL(None).prctl(41, 1, 0, 0, 0)  # no huge pages, on any machine
+        b"x" * (90 << 20)
+        os._exit(0)
+    """
+    assert run(source, memory=70 * MIB).outcome == "memory"
+
+
+def test_a_mapped_file_is_not_memory(run, tmp_path):
+    with open(tmp_path / "data", "wb") as file:
+        file.truncate(150 * MIB)
+    if "tmpfs" in subprocess.check_output(["stat", "-fc%T", tmp_path], text=True):
+        pytest.skip("files in this temp folder do take memory")
+    source = f"""
+        import mmap, time
+        file = open("{tmp_path}/data")
+        data = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+        data[::4096]
+        time.sleep(0.3)
+    """
+    assert run(source, memory=80 * MIB).outcome == "ok"
 
 
 def test_it_runs_as_python_would_run_it(run, script):
@@ -169,3 +258,21 @@ def test_progress_restarts_the_deadline(run):
 def test_importing_a_library_is_outside_the_deadline(run, script):
     script("import time; time.sleep(4)", name="cv2.py")
     assert run("import cv2", timeout=3).outcome == "ok"
+
+
+def test_so_is_any_installed_module_but_not_the_scripts_own(runner, environment, script):
+    script("import time; time.sleep(2)", name="installed/slow.py")
+    script("import time; time.sleep(600)", name="train.py")
+    setup = "import sys; sys.path.append(sys.path[0] + '/installed')\n"
+    slow, own = (
+        runner.run(environment, Job(script(f"{setup}import {name}"), timeout=1))
+        for name in ("slow", "train")
+    )
+    assert (slow.outcome, own.outcome) == ("ok", "hang")
+
+
+@pytest.mark.parametrize("fault", ["assert False", SEGFAULT])
+def test_a_failure_inside_an_import_is_marked(runner, environment, script, fault):
+    script(fault, name="cv2.py")
+    assert runner.run(environment, Job(script("import cv2"))).importing
+    assert not runner.run(environment, Job(script(f"import wave\n{fault}"))).importing

@@ -4,7 +4,7 @@ import pytest
 from support import SEGFAULT, case_source
 
 from pixelfault.cases.header import load_case
-from pixelfault.runner.judge import Settings, judge
+from pixelfault.runner.judge import Repeats, Settings, job_for, judge
 
 CRASHES = 'outcome = "crash"\nframes = ["ctypes/__init__.py:string_at"]'
 HEAP = 'outcome = "crash"\nheap = true'
@@ -84,6 +84,18 @@ def test_repeats_are_exact_and_show_an_unrecorded_rate(verdict):
     result = verdict(FAILS_SECOND_TIME, 'outcome = "wrong"\nmessage = "second"', repeat=4)
     assert (result.runs, result.failures, result.result.outcome) == (4, 1, "wrong")
     assert "record its rate" in result.surprise
+
+
+def test_repeats_are_warm_only_while_cold_runs_have_shown_the_same(runner, environment, script):
+    case = load_case(script(case_source(f"from PIL import Image\n{FAILS_SECOND_TIME}")))
+    repeats, job = Repeats(runner, environment, case, Settings()), job_for(case, Settings())
+    results = [repeats.run(job) for _ in range(4)]
+    assert [(one.outcome, one.warm) for one in results] == [
+        ("ok", False),
+        ("wrong", True),
+        ("ok", False),
+        ("ok", False),
+    ]
 
 
 def test_a_heavy_case_is_skipped_on_a_small_machine(verdict):

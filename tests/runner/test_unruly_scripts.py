@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from support import SEGFAULT, eventually, running
 
 from pixelfault.runner.job import Job
 from pixelfault.runner.output import KEPT_BYTES
+from pixelfault.runner.runner import Runner
 
 LEAVES_A_DAEMON = """
     import os, signal, sys, tempfile, time
@@ -119,3 +121,36 @@ def test_nothing_outlives_the_driver(script, tmp_path, cli_variables, ending):
     assert driver.returncode != 0
     eventually(lambda: not running(int(pid)) and not Path(temp).parents[1].exists())
     assert not (tmp_path / "artifacts").exists()
+
+
+def test_a_long_temp_folder_leaves_room_for_sockets(environment, script, tmp_path, monkeypatch):
+    long = tmp_path / ("cluster" * 12)
+    long.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(long))
+    path = script("from multiprocessing.connection import Listener; Listener().close()")
+    with Runner() as runner:
+        assert runner.run(environment, Job(path)).outcome == "ok"
+    assert not list(long.iterdir())
+
+
+def test_the_probes_own_failure_is_broken(runner, environment, script, tmp_path):
+    result = runner.run(environment, Job(script("pass"), cwd=tmp_path / "gone"))
+    assert result.outcome == "broken"
+    assert "No such file" in result.detail
+
+
+def test_a_probe_that_is_stuck_in_an_import_ends_with_the_driver(script, tmp_path):
+    script("import os, time; os.symlink(str(os.getpid()), 'pid'); time.sleep(600)", "stuck.py")
+    source = """
+        import sys
+        from pixelfault.runner.probe import Probe
+        from pixelfault.stacks.environment import user_environment
+        Probe(user_environment(sys.executable), ("stuck",)).wait_until_ready()
+    """
+    (temp := tmp_path / "temp").mkdir()
+    variables = {**os.environ, "PYTHONPATH": str(tmp_path), "TMPDIR": str(temp)}
+    with subprocess.Popen([sys.executable, script(source)], cwd=tmp_path, env=variables) as driver:
+        eventually((tmp_path / "pid").is_symlink)
+        driver.kill()
+    eventually(lambda: not running(int(os.readlink(tmp_path / "pid"))))
+    assert not list(temp.iterdir())

@@ -1,13 +1,23 @@
-"""Give this process, and each one forked from it, a faulthandler dump file: `<pid>.txt`."""
+"""Give this process, and each one forked from it, a dump file: `<pid>.txt`.
+
+faulthandler writes its Python frames there, and `native` then adds the native ones.
+"""
 
 from __future__ import annotations
 
+import atexit
 import faulthandler
 import fcntl
 import os
 import sys
 
+from . import endings
 from .importhooks import around_import
+
+try:
+    from . import native
+except ImportError:  # a Python that was built without libffi has no ctypes
+    native = None  # type: ignore[assignment]
 
 FOLDER_VARIABLE = "PIXELFAULT_DUMPS"
 SITE_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "site")
@@ -21,6 +31,7 @@ _enable = faulthandler.enable  # `watched` wraps the module's own
 _folder: str | None = None
 _descriptor = _STDERR
 _opened: os.stat_result | None = None
+_faulthandlers_own: int | None = None
 
 
 def variables_for_children(folder: str) -> dict[str, str]:
@@ -34,9 +45,11 @@ def install(folder: str) -> None:
     global _folder
     first = _folder is None
     _folder = folder
-    faulthandler.disable()  # or else enable() would not take the signals back from a library
+    endings.install(folder)
+    _release_signals()
     _open_dump()
     if first:
+        atexit.register(_leave_only_faulthandler)
         os.register_at_fork(after_in_child=_open_dump)
         if _TORCH_SIGNALS in sys.modules:
             _outlast_torch_handlers()
@@ -49,8 +62,32 @@ def dump_path() -> str:
 
 
 def arm() -> None:
+    global _faulthandlers_own
+    taking = native is not None and not faulthandler.is_enabled()
+    if taking:
+        native.install()
     _enable(_descriptor, all_threads=True)
     faulthandler.register(DUMP_SIGNAL, _descriptor, all_threads=True)
+    if taking:
+        _faulthandlers_own = native.segfault_handler()
+    if native:
+        native.write_to(_descriptor)
+
+
+def _release_signals() -> None:
+    """Without this, `arm` would not take the signals back from a library."""
+    faulthandler.disable()
+    if native:
+        native.uninstall()
+
+
+def _leave_only_faulthandler() -> None:
+    """The native handler runs Python, which is about to go. A library's own handler must stay."""
+    if native and (
+        not faulthandler.is_enabled() or native.segfault_handler() == _faulthandlers_own
+    ):
+        _release_signals()
+        _enable(_descriptor, all_threads=True)
 
 
 def _open_dump() -> None:
@@ -85,8 +122,9 @@ def _outlast_torch_handlers() -> None:
         return
 
     def set_handlers_then_ours() -> None:
-        # Disabled first, so that ours chain to torch's and its message is still printed.
-        faulthandler.disable()
+        endings.note_loader_worker()
+        # Released first, so that ours chain to torch's and its message is still printed.
+        _release_signals()
         set_handlers()
         arm()
 

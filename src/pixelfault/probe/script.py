@@ -10,21 +10,22 @@ import gc
 import json
 import mmap
 import os
+import resource
 import sys
 import threading
 import traceback
 import types
-from importlib.machinery import SourceFileLoader
-from typing import Any, NoReturn
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from typing import Any, Callable, NoReturn
 
-from . import dumping
-from .importhooks import around_import
+from . import dumping, tree
 
 # Files in a job's scratch folder.
 JOB = "job.json"
 ENDING = "ending.json"
 IMPORTING = "importing"
 DUMPS = "dumps"
+STARTED = b" "  # the first byte of ENDING, once the probe's own work is done
 
 _ENDING_BYTES = 2**20
 _TEXT_LIMIT = 20_000
@@ -44,13 +45,15 @@ def main(scratch: str) -> NoReturn:
 
 
 def run_in_place(job: dict[str, Any], scratch: str) -> None:
-    """A cold start in an interpreter that was started ahead. It shuts down as usual."""
+    """Use an interpreter that was started ahead, and shut it down as usual."""
     ctypes.pythonapi.Py_Exit(_run(job, scratch))
 
 
 def run_forked(job: dict[str, Any], scratch: str) -> NoReturn:
-    """A warm start: behave as a new interpreter would, but skip its slow teardown."""
+    """A warm start: behave as a new interpreter would, but skip its slow teardown if allowed."""
     _forget_parent()
+    if job["teardown"]:
+        run_in_place(job, scratch)
     status = _run(job, scratch)
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
@@ -75,40 +78,62 @@ def _forget_parent() -> None:
         generator.seed()
 
 
-def _flag_imports(libraries: list[str], flag: str) -> None:
-    """Keep a file in place while a library loads, so that no deadline counts that time."""
-    depth = 0
+def _flag_imports(libraries: list[str], folder: str, flag: str) -> None:
+    """Keep a file in place while a library loads, so that no deadline counts that time.
 
-    def change(step: int) -> None:
-        nonlocal depth
-        depth += step
+    A module beside the script may be the program itself, so its time counts.
+    """
+    machinery = vars(sys.modules["_frozen_importlib"])
+    load, owner = machinery["_load_unlocked"], (os.getpid(), threading.get_ident())
+
+    def load_or_flag(spec: ModuleSpec) -> Any:
+        package = spec.name.partition(".")[0]
+        own = package not in libraries and (spec.origin or "").startswith(f"{folder}/{package}")
+        if own or sys.is_finalizing() or (os.getpid(), threading.get_ident()) != owner:
+            return load(spec)
+        machinery["_load_unlocked"] = load  # what it imports in turn needs no flag
+        try:
+            return _load_flagged(load, spec, flag)
+        finally:
+            machinery["_load_unlocked"] = load_or_flag
+
+    machinery["_load_unlocked"] = load_or_flag
+
+
+def _load_flagged(load: Callable[[ModuleSpec], Any], spec: ModuleSpec, flag: str) -> Any:
+    with contextlib.suppress(OSError):
+        os.symlink(spec.name, flag)  # takes no descriptor
+    try:
+        return load(spec)
+    finally:
         with contextlib.suppress(OSError):
-            if depth:
-                open(flag, "w").close()
-            else:
-                os.unlink(flag)
+            os.unlink(flag)
 
-    for library in libraries:
-        around_import(library, lambda: change(1), lambda: change(-1))
+
+def _map_ending(scratch: str) -> mmap.mmap:
+    """A mapping still works when the script has closed its descriptors, or used them all up."""
+    allowed = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
+    size = _ENDING_BYTES if allowed == resource.RLIM_INFINITY else min(allowed, _ENDING_BYTES)
+    with open(os.path.join(scratch, ENDING), "w+b") as file:
+        file.truncate(size)
+        return mmap.mmap(file.fileno(), size)
 
 
 def _run(job: dict[str, Any], scratch: str) -> int:
     path, pid = job["script"], os.getpid()
-    dumps = os.path.join(scratch, DUMPS)
+    folder, dumps = os.path.dirname(os.path.realpath(path)), os.path.join(scratch, DUMPS)
     dumping.install(dumps)
     os.environ.update(dumping.variables_for_children(dumps))
-    _flag_imports(job["libraries"], os.path.join(scratch, IMPORTING))
-    # A mapping still works when the script has closed its descriptors, or used them all up.
-    with open(os.path.join(scratch, ENDING), "w+b") as file:
-        file.truncate(_ENDING_BYTES)
-        ending = mmap.mmap(file.fileno(), _ENDING_BYTES)
+    _flag_imports(job["libraries"], folder, os.path.join(scratch, IMPORTING))
+    ending = _map_ending(scratch)
 
     module = types.ModuleType("__main__")
     loader = SourceFileLoader("__main__", path)
     vars(module).update(__file__=path, __cached__=None, __loader__=loader, __builtins__=builtins)
     sys.modules["__main__"] = module
     sys.argv = [path, *job["arguments"]]
-    sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+    sys.path.insert(0, folder)
+    ending.write(STARTED)
     try:
         exec(compile(loader.get_data(path), path, "exec", dont_inherit=True), vars(module))
     except SystemExit as request:
@@ -120,10 +145,12 @@ def _run(job: dict[str, Any], scratch: str) -> int:
     except BaseException as error:
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
         if os.getpid() == pid:  # the script's own forks unwind through here too
-            ending.write(json.dumps(_describe(error)).encode()[:_ENDING_BYTES])
+            ending.write(json.dumps(_describe(error)).encode()[: len(ending) - len(STARTED)])
         with contextlib.suppress(Exception):
             sys.excepthook(type(error), error, error.__traceback__)
         return 1
+    finally:
+        tree.note_unreaped(os.getpid(), dumps)
     return 0
 
 
@@ -142,4 +169,5 @@ def _describe(error: BaseException) -> dict[str, Any]:
         "types": [kind.__name__ for kind in type(error).__mro__],
         "message": message,
         "frames": frames[::-1][:_FRAME_LIMIT],
+        "importing": any(name == _load_flagged.__name__ for _, _, name in frames),
     }

@@ -2,8 +2,9 @@
 
 The driver asks with one packet on the control socket: the job's scratch folder, and three
 descriptors (a socket for this job, stdout, stderr). On the job's socket the probe answers with the
-child's pid, then its wait status and peak RSS. The driver stops a job by shutting that socket, and
-the probe by closing the control socket, so a driver that dies in any way takes everything with it.
+child's pid, then its wait status, peak RSS and page faults. The driver stops a job by shutting that
+socket, and the probe by closing the control socket, so a driver that dies in any way takes
+everything with it.
 """
 
 from __future__ import annotations
@@ -20,9 +21,9 @@ import signal
 import socket
 import sys
 import traceback
-from typing import NoReturn
+from typing import Iterator, NoReturn
 
-from . import script, tree
+from . import endings, script, tree
 
 READY = b"ready"
 _ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "__main__.py")
@@ -34,9 +35,13 @@ def main(scratch_root: str, *preload: str) -> NoReturn:
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     tree.adopt_orphans()
+    tree.forbid_cores()
+    endings.install(None)
     try:
-        for module in preload:
-            importlib.import_module(module)
+        if preload:
+            with _ending_with_driver(control, scratch_root):
+                for module in preload:
+                    importlib.import_module(module)
         gc.freeze()  # a child's last collection then skips the libraries' objects
         control.send(READY)
         _serve(control, unused=not preload)
@@ -47,6 +52,25 @@ def main(scratch_root: str, *preload: str) -> NoReturn:
         _unlink_shared_memory([str(os.getpid())])
         shutil.rmtree(scratch_root, ignore_errors=True)
         os._exit(0)
+
+
+@contextlib.contextmanager
+def _ending_with_driver(control: socket.socket, scratch_root: str) -> Iterator[None]:
+    """An import may never return, so a fork listens for the driver's end in the meantime."""
+    probe, listener = os.getpid(), os.fork()
+    if listener == 0:
+        try:
+            tree.die_with_parent()
+            select.select([control], [], [], None)
+            shutil.rmtree(scratch_root, ignore_errors=True)
+            others = [pid for pid in tree.descendants(probe) if pid != os.getpid()]
+            tree.send([*others, probe], signal.SIGKILL)
+        finally:
+            os._exit(0)
+    yield
+    tree.send([listener], signal.SIGKILL)
+    with contextlib.suppress(ChildProcessError):  # a library may have set SIGCHLD to be ignored
+        os.waitpid(listener, 0)
 
 
 def _serve(control: socket.socket, unused: bool) -> None:
@@ -85,7 +109,7 @@ def _serve(control: socket.socket, unused: bool) -> None:
             with contextlib.suppress(OSError):  # every Python process of the job has a dump file
                 dumps = os.listdir(os.path.join(os.fsdecode(scratch), script.DUMPS))
                 _unlink_shared_memory([name.partition(".")[0] for name in dumps])
-            _tell(reply, status, usage.ru_maxrss * 1024)
+            _tell(reply, status, usage.ru_maxrss * 1024, usage.ru_minflt)
 
 
 def _unlink_shared_memory(pids: list[str]) -> None:
@@ -125,9 +149,6 @@ def _become_script(scratch: str, unused: bool) -> NoReturn:
     job = script.read_job(scratch)
     os.chdir(job["cwd"])
     os.environ.update(job["variables"])
-    hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
-    soft = job["core_limit"] if hard == resource.RLIM_INFINITY else min(job["core_limit"], hard)
-    resource.setrlimit(resource.RLIMIT_CORE, (soft, hard))
     # If memory runs out between two of the driver's looks, the kernel takes the script first.
     with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
         score.write("1000")

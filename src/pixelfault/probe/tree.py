@@ -5,8 +5,11 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
+import resource
 import signal
 import time
+
+from . import endings
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
@@ -18,6 +21,7 @@ _JANITORS = (
     b"torch_shm_manager",
 )
 _JANITOR_SECONDS = 2.0
+_STATE, _PARENT, _EXIT_STATUS = 0, 1, 49  # in /proc/PID/stat, after the name
 
 
 def adopt_orphans() -> None:
@@ -29,13 +33,32 @@ def die_with_parent() -> None:
     _libc.prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
 
 
+def forbid_cores() -> None:
+    """For this process and its children. A piped `core_pattern` ignores every limit but 1."""
+    hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
+    resource.setrlimit(resource.RLIMIT_CORE, (1 if hard else 0, hard))
+
+
 def descendants(pid: int) -> list[int]:
     found = [pid]
-    for parent in found:
-        with contextlib.suppress(OSError):
-            for thread in os.listdir(f"/proc/{parent}/task"):
-                found += map(int, _read(f"/proc/{parent}/task/{thread}/children").split())
+    if os.path.exists(f"/proc/self/task/{os.getpid()}/children"):  # it is a kernel option
+        for parent in found:
+            with contextlib.suppress(OSError):
+                for thread in os.listdir(f"/proc/{parent}/task"):
+                    found += map(int, _read(f"/proc/{parent}/task/{thread}/children").split())
+    else:
+        stats = {int(name): _stat(int(name)) for name in os.listdir("/proc") if name.isdigit()}
+        for parent in found:
+            found += (one for one, stat in stats.items() if stat and int(stat[_PARENT]) == parent)
     return found[1:]
+
+
+def note_unreaped(pid: int, folder: str) -> None:
+    """Note the deaths below a process that nobody has waited for, even those still under way."""
+    for child in descendants(pid):
+        stat = _stat(child)
+        if len(stat) > _EXIT_STATUS and stat[_STATE] not in b"Tt":  # stopped ones show that signal
+            endings.note_death(folder, child, int(stat[_EXIT_STATUS]))
 
 
 def send(pids: list[int], number: int) -> None:
@@ -63,6 +86,10 @@ def end_descendants() -> None:
 def _is_janitor(pid: int) -> bool:
     command = _read(f"/proc/{pid}/cmdline")
     return any(mark in command for mark in _JANITORS)
+
+
+def _stat(pid: int) -> list[bytes]:
+    return _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
 
 
 def _read(path: str) -> bytes:

@@ -2,17 +2,20 @@
 
 import json
 import os
-import re
 import signal
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pixelfault.cases.outcome import Outcome
-from pixelfault.dumps.faulthandler import Dump, parse_dump
+from pixelfault.dumps.faulthandler import parse_dump
 from pixelfault.dumps.frames import frames_of
+from pixelfault.dumps.native import HEADING
 from pixelfault.dumps.signature import Evidence
-from pixelfault.probe import script
+from pixelfault.probe import endings, script
+from pixelfault.probe.dumping import DUMP_SIGNAL
 from pixelfault.runner.job import Job, Result
+from pixelfault.runner.native import with_native_stack
 from pixelfault.runner.supervise import Ending
 from pixelfault.units import format_size
 
@@ -22,28 +25,49 @@ _BY_EXCEPTION = {
     "MemoryError": Outcome.MEMORY,
     "AssertionError": Outcome.WRONG,
 }
-# How DataLoader and subprocess tell of a worker that left no dump, as after SIGKILL.
-_KILLED_WORKER = re.compile(r"is killed by signal: ([A-Z][a-z ]+)|died with <Signals\.(SIG\w+)")
-_SIGNALS_BY_TEXT = {signal.strsignal(number): number.name for number in signal.Signals}
 _MAX_DUMPS = 64
 _DETAIL_LENGTH = 300
 
 
-@dataclass(frozen=True)
-class _Raised:
-    types: list[str]
-    evidence: Evidence
-
-
 def classify(job: Job, ending: Ending, scratch: Path) -> Result:
     texts = _dump_texts(scratch / script.DUMPS)
-    dumps = {pid: parse_dump(text) for pid, text in texts.items()}
-    # A script that enables faulthandler itself has its dump on stderr.
-    own = dumps.pop(ending.pid or 0, None) or parse_dump(ending.stderr)
     code = None if ending.status is None else os.waitstatus_to_exitcode(ending.status)
-    verdict = _verdict(job, ending, code, own, list(dumps.values()), _raised(scratch))
+    deaths = _deaths(texts, scratch / script.DUMPS)
+    own_death = deaths.pop(ending.pid or 0, None)
+    # A script that enables faulthandler itself has its dump on stderr.
+    own = texts.get(ending.pid or 0, "")
+    own = own if parse_dump(own).threads else ending.stderr + own
+    worker = next(iter(deaths), None)
+    record = _ending_record(scratch)
+
+    if code is None:
+        result = Result(Outcome.BROKEN, "the probe was killed while the script ran")
+    elif record is None and not ending.stopped_for:
+        why = ending.stderr.strip().rpartition("\n")[2] or f"it ended with status {code}"
+        result = Result(Outcome.BROKEN, f"the probe could not start the script: {why}")
+    elif own_death or (code < 0 and not ending.stopped_for):
+        result = _crash("the script", own_death or _signal_name(-code), own, ending)
+    elif ending.stopped_for is Outcome.MEMORY:
+        detail = f"passed its memory limit of {format_size(job.memory)}"
+        result = Result(Outcome.MEMORY, detail, evidence=_evidence(own, ending))
+    elif worker:
+        result = _crash("a worker process", deaths[worker], texts.get(worker, ""), ending)
+        if code == 0 and not ending.stopped_for:
+            detail = f"{result.detail}, and the script went on"
+            result = replace(result, outcome=Outcome.OK, signal=None, detail=detail)
+    elif ending.stopped_for:
+        detail = f"still running after {job.timeout:g} s"
+        result = Result(Outcome.HANG, detail, evidence=_evidence(own, ending))
+    elif code == 0:
+        result = Result(Outcome.OK)
+    elif record:
+        result = _raised(record)
+    else:
+        evidence = Evidence(text=ending.stderr)
+        result = Result(Outcome.ERROR, f"exited with status {code}", evidence=evidence)
+
     return replace(
-        verdict,
+        result,
         exit_code=code if code is not None and code >= 0 else None,
         stdout=ending.stdout,
         stderr=ending.stderr,
@@ -52,48 +76,37 @@ def classify(job: Job, ending: Ending, scratch: Path) -> Result:
             for pid, text in texts.items()
         ),
         seconds=ending.seconds,
+        importing=result.importing or (scratch / script.IMPORTING).is_symlink(),
+        worker_signal=deaths[worker] if worker else None,
     )
 
 
-def _verdict(
-    job: Job,
-    ending: Ending,
-    code: int | None,
-    own: Dump,
-    workers: list[Dump],
-    raised: _Raised | None,
-) -> Result:
-    def crash(name: str, dump: Dump, who: str) -> Result:
-        evidence = Evidence(dump.failing_frames, text=ending.stderr, faulted=True)
-        return Result(Outcome.CRASH, f"{who} died of {name}", name, evidence=evidence)
+def _deaths(texts: dict[int, str], folder: Path) -> dict[int, str]:
+    """Name each dead process's signal. A dump has the first one, which may have led to another."""
+    deaths = {pid: name for pid, text in texts.items() if (name := parse_dump(text).signal)}
+    for pid, number in endings.deaths(str(folder)).items():
+        if number != DUMP_SIGNAL:
+            deaths.setdefault(pid, _signal_name(number))
+    return deaths
 
-    if code is None:
-        return Result(Outcome.BROKEN, "the probe was killed while the script ran")
-    if code == 0 and not ending.stopped_for:
-        return Result(Outcome.OK)
-    if code < 0 and not ending.stopped_for:
-        return crash(_signal_name(-code), own, "the script")
-    if own.signal and code < 0:  # it was still writing its core when it was stopped
-        return crash(own.signal, own, "the script")
-    stopped = Evidence(own.failing_frames, text=ending.stderr)
-    if ending.stopped_for is Outcome.MEMORY:
-        detail = f"passed its memory limit of {format_size(job.memory)}"
-        return Result(Outcome.MEMORY, detail, evidence=stopped)
-    for worker in workers:
-        if worker.signal:
-            return crash(worker.signal, worker, "a worker process")
-    if ending.stopped_for:
-        return Result(Outcome.HANG, f"still running after {job.timeout:g} s", evidence=stopped)
-    if raised is None:
-        evidence = Evidence(text=ending.stderr)
-        return Result(Outcome.ERROR, f"exited with status {code}", evidence=evidence)
-    if killed := _KILLED_WORKER.search(raised.evidence.text):
-        name = killed[2] or _SIGNALS_BY_TEXT.get(killed[1].strip(), "SIGKILL")
-        return crash(name, Dump(name, ()), "a worker process")
-    outcomes = (outcome for kind, outcome in _BY_EXCEPTION.items() if kind in raised.types)
-    return Result(
-        next(outcomes, Outcome.ERROR), _summary(raised.evidence), evidence=raised.evidence
-    )
+
+def _evidence(dump: str, ending: Ending) -> Evidence:
+    return Evidence(parse_dump(dump).failing_frames, text=ending.stderr)
+
+
+def _crash(who: str, name: str, dump: str, ending: Ending) -> Result:
+    evidence = replace(_evidence(dump, ending), faulted=True)
+    result = Result(Outcome.CRASH, f"{who} died of {name}", name, evidence=evidence)
+    _, heading, stack = dump.partition(HEADING)
+    return with_native_stack(result, heading + stack)
+
+
+def _raised(record: dict[str, Any]) -> Result:
+    frames = frames_of((path, function) for path, _, function in record["frames"])
+    evidence = Evidence(frames, record["types"][0], record["message"])
+    outcomes = (outcome for kind, outcome in _BY_EXCEPTION.items() if kind in record["types"])
+    outcome = next(outcomes, Outcome.ERROR)
+    return Result(outcome, _summary(evidence), evidence=evidence, importing=record["importing"])
 
 
 def _summary(evidence: Evidence) -> str:
@@ -113,16 +126,18 @@ def _signal_name(number: int) -> str:
 def _dump_texts(folder: Path) -> dict[int, str]:
     """By pid, the earliest written first: a first death often causes the others."""
     written = [
-        (status.st_mtime, path) for path in folder.iterdir() if (status := path.stat()).st_size
+        (status.st_mtime, path) for path in folder.glob("*.txt") if (status := path.stat()).st_size
     ]
     paths = [path for _, path in sorted(written)[:_MAX_DUMPS]]
     return {int(path.stem): path.read_text(errors="replace") for path in paths}
 
 
-def _raised(scratch: Path) -> _Raised | None:
+def _ending_record(scratch: Path) -> dict[str, Any] | None:
+    """Read the exception that ended the script: empty if none did, None if it never started."""
+    path = scratch / script.ENDING
+    written = path.read_bytes().partition(b"\0")[0] if path.exists() else b""
     try:
-        record = json.loads((scratch / script.ENDING).read_bytes().partition(b"\0")[0])
-    except (OSError, ValueError):  # the script ended with no exception
-        return None
-    frames = frames_of((path, function) for path, _, function in record["frames"])
-    return _Raised(record["types"], Evidence(frames, record["types"][0], record["message"]))
+        record: dict[str, Any] = json.loads(written)
+    except ValueError:
+        return {} if written else None
+    return record

@@ -21,9 +21,11 @@ class Job:
     """None is the job's own temp folder."""
     variables: Mapping[str, str] = field(default_factory=dict)
     native: bool = False
-    """Read native frames from a core, where one can be had. That takes about a second."""
+    """It has no effect: native frames cost so little that every crash has them."""
     made_progress: Callable[[], bool] | None = None
     """Asked many times a second. Each True starts the deadline again."""
+    teardown: bool = False
+    """Shut a warm interpreter down in full, as a cold one always is."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,10 @@ class Result:
     native_dump: str = ""
     seconds: float = 0.0
     warm: bool = False
+    importing: bool = False
+    """It ended inside the import of a library."""
+    worker_signal: str | None = None
+    """What killed a worker process, even if the script went on and is `ok`."""
 
     @property
     def frames(self) -> list[str]:

@@ -1,18 +1,21 @@
 """Run a case, and compare how it ended with its record."""
 
+import ast
+import itertools
 import math
+import sys
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-import psutil
 
 from pixelfault.cases.case import Case, Expectation
 from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.signature import Signature
+from pixelfault.machine import available_memory
 from pixelfault.runner.job import Job, Result
 from pixelfault.runner.runner import Runner
 from pixelfault.stacks.environment import Environment, has_cuda
-from pixelfault.stacks.libraries import library_of, modules_to_preload
+from pixelfault.stacks.libraries import TOP_LEVEL_MODULES, library_of, modules_to_preload
 from pixelfault.units import format_size
 
 _FALSE_OK = 0.001  # the accepted chance that a flaky case passes all of its repeats
@@ -64,7 +67,8 @@ class Verdict:
 
 
 def job_for(case: Case, settings: Settings) -> Job:
-    warm = case.dependencies and not (settings.cold or case.fresh or case.needs_cuda)
+    """A user's script starts cold, as under `python`. Shipped cases are known to agree warm."""
+    warm = case.in_corpus and _may_start_warm(case, settings)
     return Job(
         script=case.path,
         arguments=("--workaround",) if settings.workaround else (),
@@ -76,10 +80,62 @@ def job_for(case: Case, settings: Settings) -> Job:
     )
 
 
+def _may_start_warm(case: Case, settings: Settings) -> bool:
+    return bool(case.dependencies) and not (settings.cold or case.fresh or case.needs_cuda)
+
+
+class Repeats:
+    """Runs one script again and again: cold at first, then warm for as long as the two agree."""
+
+    def __init__(
+        self, runner: Runner, environment: Environment, case: Case, settings: Settings
+    ) -> None:
+        self._runner, self._environment = runner, environment
+        self._preload = _opening_imports(case.path) if _may_start_warm(case, settings) else ()
+        self._seen_cold: set[Hashable] = set()
+        self._seen: set[Hashable] = set()
+
+    def run(self, job: Job) -> Result:
+        if job.preload is None and self._preload and self._seen and self._seen == self._seen_cold:
+            job = replace(job, preload=self._preload, teardown=True)
+        result = self._runner.run(self._environment, job)
+        self._seen.add(_kind(result))
+        if not result.warm:
+            self._seen_cold.add(_kind(result))
+        return result
+
+
+def _opening_imports(script: Path) -> tuple[str, ...]:
+    """List the libraries that a script imports before it does anything else, in its order."""
+    try:
+        statements = ast.parse(script.read_bytes()).body
+    except (SyntaxError, ValueError):  # the run itself will say so
+        return ()
+    modules: list[str] = []
+    for statement in statements:
+        match statement:
+            case ast.Import(names=names):
+                modules += (alias.name for alias in names)
+            case ast.ImportFrom(module=str(module), names=names, level=0):
+                # Pillow's package is empty: its modules are what takes the time.
+                modules += [f"PIL.{one.name}" for one in names] if module == "PIL" else [module]
+            case ast.Expr(value=ast.Constant()):
+                pass
+            case _:
+                break
+    outside = (name for name in modules if name.partition(".")[0] not in sys.stdlib_module_names)
+    known = itertools.takewhile(lambda name: name.partition(".")[0] in TOP_LEVEL_MODULES, outside)
+    return tuple(known)
+
+
+def _kind(result: Result) -> Hashable:
+    return result.outcome, result.worker_signal, Signature.of(result.evidence)
+
+
 def lacking_hardware(case: Case) -> str | None:
     if case.needs_cuda and not has_cuda():
         return "needs a CUDA GPU, and this machine has none"
-    if case.heavy and (free := psutil.virtual_memory().available) < case.memory:
+    if case.heavy and (free := available_memory()) < case.memory:
         return f"needs {format_size(case.memory)} of memory, and {format_size(free)} is free"
     return None
 
@@ -94,12 +150,13 @@ def judge(runner: Runner, case: Case, environment: Environment, settings: Settin
         expectation = case.expectation(environment, case.uses_cuda and has_cuda())
     job = job_for(case, settings)
     lacking = lacking_hardware(case)
-    results = [] if lacking else _repeat(runner, case, environment, job, settings.repeat)
+    results = [] if lacking else _repeat(runner, case, environment, job, settings)
     surprises = [(one, why) for one in results if (why := _surprise(one, expectation, environment))]
     failures = [one for one in results if one.outcome.failed]
     if case.rate and failures:  # it is on record as passing now and then
         surprises = [(one, why) for one, why in surprises if one.outcome is not Outcome.OK]
-    result, surprise = next(iter(failures + results), Result(Outcome.SKIP, lacking or "")), None
+    telling = failures + [one for one in results if one.worker_signal] + results
+    result, surprise = next(iter(telling), Result(Outcome.SKIP, lacking or "")), None
     if surprises:
         result, surprise = min(surprises, key=lambda pair: not pair[0].outcome.failed)
         if failures and not result.outcome.failed:
@@ -126,18 +183,17 @@ def judge(runner: Runner, case: Case, environment: Environment, settings: Settin
 
 
 def _repeat(
-    runner: Runner, case: Case, environment: Environment, job: Job, exactly: int | None
+    runner: Runner, case: Case, environment: Environment, job: Job, settings: Settings
 ) -> list[Result]:
     enough = math.ceil(math.log(_FALSE_OK, 1 - case.rate)) if case.rate and case.rate < 1 else 1
     results: list[Result] = []
-    kinds: dict[tuple[Outcome, Signature], Result] = {}
-    for _ in range(exactly or enough):
-        result = runner.run(environment, job)
+    kinds: dict[Hashable, Result] = {}
+    repeats = Repeats(runner, environment, case, settings)
+    for _ in range(settings.repeat or enough):
+        result = repeats.run(job)
         # Runs that ended alike share one result, so that many repeats do not fill the memory.
-        results.append(kinds.setdefault((result.outcome, Signature.of(result.evidence)), result))
-        if result.outcome.failed:
-            job = replace(job, native=False)
-        if not exactly and result.outcome is not Outcome.OK:
+        results.append(kinds.setdefault(_kind(result), result))
+        if not settings.repeat and result.outcome is not Outcome.OK:
             break
     return results
 
@@ -159,7 +215,7 @@ def _surprise(result: Result, expectation: Expectation, environment: Environment
 
 def _with_remedy(runner: Runner, verdict: Verdict, environment: Environment, job: Job) -> Verdict:
     kind = "workaround" if verdict.case.workaround else "control"
-    remedy = runner.run(environment, replace(job, arguments=(f"--{kind}",), native=False))
+    remedy = runner.run(environment, replace(job, arguments=(f"--{kind}",)))
     if remedy.outcome is Outcome.OK:
         return replace(verdict, remedy=remedy)
     surprise = f"its {kind} must be ok, and is {remedy.outcome} ({remedy.detail})"

@@ -10,12 +10,11 @@ import socket
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from pixelfault.cases.outcome import Outcome
 from pixelfault.probe import script, server, tree
-from pixelfault.runner import native
 from pixelfault.runner.classify import classify
 from pixelfault.runner.job import Job, Result
 from pixelfault.runner.output import Output
@@ -24,6 +23,7 @@ from pixelfault.stacks.environment import PROBE_ENTRY, Environment
 from pixelfault.stacks.libraries import TOP_LEVEL_MODULES
 
 _EXIT_SECONDS = 10
+_LONGEST_TMPDIR = 60  # a socket's path holds 107 bytes, and torch adds 34 to TMPDIR
 
 
 class ProbeError(Exception):
@@ -34,7 +34,6 @@ class Probe:
     """Runs one job at a time. A fork of the driver can use it too."""
 
     def __init__(self, environment: Environment, preload: tuple[str, ...]) -> None:
-        self._python = environment.python
         self._ready = False
         self._root = Path(tempfile.mkdtemp(prefix="pixelfault-"))
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -69,7 +68,6 @@ class Probe:
         return not poll.poll(0)  # after it is ready, the only thing to read is its end
 
     def run(self, job: Job) -> Result:
-        # Short names: multiprocessing puts Unix sockets in TMPDIR, and their paths are limited.
         with tempfile.TemporaryDirectory(
             prefix="", dir=self._root, ignore_cleanup_errors=True
         ) as name:
@@ -77,29 +75,21 @@ class Probe:
             temp = scratch / "tmp"
             temp.mkdir()
             (scratch / script.DUMPS).mkdir()
-            cwd = job.cwd or temp
-            core_limit = native.core_limit(cwd) if job.native else 0
-            request = {
-                "script": str(job.script.absolute()),
-                "arguments": job.arguments,
-                "cold": job.preload is None,
-                "cwd": str(cwd),
-                "variables": {**job.variables, "TMPDIR": str(temp)},
-                "core_limit": core_limit,
-                "libraries": TOP_LEVEL_MODULES,
-            }
-            (scratch / script.JOB).write_text(json.dumps(request))
-            try:
+            with _short_name(temp) as short:
+                request = {
+                    "script": str(job.script.absolute()),
+                    "arguments": job.arguments,
+                    "cold": job.preload is None,
+                    "teardown": job.teardown,
+                    "cwd": str(job.cwd or temp),
+                    "variables": {**job.variables, "TMPDIR": short},
+                    "libraries": TOP_LEVEL_MODULES,
+                }
+                (scratch / script.JOB).write_text(json.dumps(request))
                 ending = self._follow(job, scratch)
-                result = classify(job, ending, scratch)
-                if ending.status is None:
-                    self.interrupt()  # a dying probe closes its sockets in turn, so may seem alive
-                if core_limit and result.outcome is Outcome.CRASH:
-                    for core in native.cores_in(cwd)[:1]:
-                        result = native.with_native_frames(result, core, self._python)
-            finally:
-                for core in native.cores_in(cwd) if core_limit else ():
-                    core.unlink(missing_ok=True)
+            result = classify(job, ending, scratch)
+            if ending.status is None:
+                self.interrupt()  # a dying probe closes its sockets in turn, so may seem alive
             return replace(result, warm=job.preload is not None)
 
     def _follow(self, job: Job, scratch: Path) -> Ending:
@@ -129,3 +119,14 @@ class Probe:
         with self._process:  # closes its pipe, and waits
             self._control.close()
         shutil.rmtree(self._root, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _short_name(folder: Path) -> Iterator[str]:
+    """Yield a name for the folder that leaves room for the sockets of a DataLoader."""
+    descriptor = os.open(folder, os.O_DIRECTORY)
+    try:
+        fits = len(os.fsencode(folder)) <= _LONGEST_TMPDIR
+        yield str(folder) if fits else f"/proc/{os.getpid()}/fd/{descriptor}"
+    finally:
+        os.close(descriptor)

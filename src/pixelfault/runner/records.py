@@ -28,6 +28,7 @@ def result_fields(result: Result) -> Record:
         "format": FORMAT,
         "outcome": result.outcome.value,
         "signal": result.signal,
+        "worker_signal": result.worker_signal,
         "exit_code": result.exit_code,
         "exception": result.evidence.exception,
         "frames": result.frames,
@@ -59,7 +60,8 @@ def record_of(verdict: Verdict, artifacts: Path | None) -> Record:
     }
     if verdict.settings.repeat or case.rate:
         record.update(runs=verdict.runs, failures=verdict.failures)
-    if artifacts and environment and verdict.runs and result.outcome not in ("ok", "skip"):
+    eventful = result.outcome not in ("ok", "skip") or result.worker_signal
+    if artifacts and environment and verdict.runs and eventful:
         name = case.name if case.in_corpus else case.path.stem
         record = save_artifacts(artifacts, name, record, result, environment)
     return record

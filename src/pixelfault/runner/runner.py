@@ -10,7 +10,7 @@ from pixelfault.runner.probe import Probe, ProbeError
 from pixelfault.stacks.environment import Environment
 
 _MAX_PROBES = 6  # one that holds torch takes about 500 MB
-_Key = tuple[Path, tuple[str, ...]]
+_Key = tuple[Path, tuple[str, ...], frozenset[tuple[str, str]]]
 
 
 class Runner:
@@ -49,7 +49,10 @@ class Runner:
         return self._probe(environment, ()), replace(job, preload=None)
 
     def _probe(self, environment: Environment, preload: tuple[str, ...]) -> Probe:
-        key = (environment.python, preload)
+        # Libraries read variables as they are imported, so other variables need another probe.
+        variables = environment.variables()
+        variables.pop("PYTEST_CURRENT_TEST", None)  # it changes with each case of the suite
+        key = (environment.python, preload, frozenset(variables.items()))
         if self._interrupted or key in self._failures:
             raise ProbeError(self._failures.get(key, "interrupted"))
         if key in self._probes and not self._probes[key].alive:

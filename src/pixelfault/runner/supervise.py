@@ -14,6 +14,7 @@ from pixelfault.probe import script, tree
 from pixelfault.probe.dumping import DUMP_SIGNAL
 from pixelfault.runner.job import Job
 from pixelfault.runner.memory import MemoryWatch
+from pixelfault.runner.native import end_stalled
 from pixelfault.runner.output import Output
 
 IMPORT_SECONDS = 300.0
@@ -55,11 +56,11 @@ class Supervisor:
         stopped_for = self._until_limit(memory)
         if stopped_for:
             self._stop(_DUMP_SECONDS if stopped_for is Outcome.HANG else _TICK_SECONDS)
-        pid, status, peak = [*self._answers, None, None, None][:3]
+        pid, status, peak, faults = [*self._answers, None, None, None, None][:4]
         if pid and status is None:  # the probe is gone, and cannot clear up
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(pid, signal.SIGKILL)
-        if not stopped_for and peak and memory.peak_exceeded(peak):
+        if not stopped_for and peak and memory.peak_exceeded(peak, faults):
             stopped_for = Outcome.MEMORY
         for output in self._outputs.values():
             output.read()
@@ -67,15 +68,18 @@ class Supervisor:
         return Ending(pid, status, stopped_for, stdout, stderr, time.monotonic() - started)
 
     def _until_limit(self, memory: MemoryWatch) -> Outcome | None:
-        running = importing = 0.0
+        running = importing = unchecked = 0.0
         while True:
             waited = self._listen(_TICK_SECONDS)
             if self._over:
                 return None
-            if importing < IMPORT_SECONDS and (self._scratch / script.IMPORTING).exists():
+            if importing < IMPORT_SECONDS and (self._scratch / script.IMPORTING).is_symlink():
                 importing += waited
             else:
                 running += waited
+            if (unchecked := unchecked + waited) > 1:
+                unchecked = 0.0
+                end_stalled(self._scratch / script.DUMPS, tree.descendants(self._probe_pid))
             if self._job.made_progress and self._job.made_progress():
                 running = 0.0
             if memory.exceeded():
@@ -98,6 +102,7 @@ class Supervisor:
 
     def _stop(self, patience: float) -> None:
         """Ask each Python process for its stacks, wait until they stop growing, then end it all."""
+        tree.note_unreaped(self._probe_pid, str(self._scratch / script.DUMPS))
         dumps = [
             (pid, path)
             for pid in tree.descendants(self._probe_pid)

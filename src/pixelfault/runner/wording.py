@@ -8,6 +8,8 @@ from pixelfault.terminal import columns
 
 def outcome_text(record: Record) -> str:
     cause = record["signal"] or (record["outcome"] == "error" and record["exception"])
+    if record["outcome"] == "ok" and record.get("worker_signal"):
+        cause = f"but a worker died of {record['worker_signal']}"
     text = f"{record['outcome']} ({cause})" if cause else record["outcome"]
     return text + (
         f" in {record['failures']} of {record['runs']}" if record.get("failures") else ""
