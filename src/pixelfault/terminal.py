@@ -1,7 +1,9 @@
 """Text for a terminal: progress on stderr, columns, and untrusted text made safe."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
+from typing import TextIO
 
 Progress = Callable[[str], None]
 
@@ -18,7 +20,16 @@ def printable_lines(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(printable_lines(message), file=sys.stderr, flush=True)
+    try:
+        print(printable_lines(message), file=sys.stderr, flush=True)
+    except OSError:  # progress that cannot be shown must not change a verdict
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """Send a stream that has failed nowhere, or Python would fail to flush it again at exit."""
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def columns(rows: Sequence[Sequence[str]]) -> str:

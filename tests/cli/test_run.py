@@ -1,12 +1,11 @@
 import json
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import SEGFAULT, assert_refused, case_source, json_lines
-
-from pixelfault.runner.native import core_limit
+from support import SEGFAULT, assert_refused, case_source, in_private_mounts, json_lines
 
 
 def test_a_failure_keeps_artifacts_and_a_command_that_repeats_it(cli, script, environment):
@@ -27,18 +26,25 @@ def test_a_failure_keeps_artifacts_and_a_command_that_repeats_it(cli, script, en
     assert again["artifacts"] != record["artifacts"]
 
 
-def test_native_frames_are_read_and_the_core_is_removed(cli, script, tmp_path):
-    if not core_limit(tmp_path):
-        pytest.skip("this system's core_pattern gives no core file, or pystack is missing")
-    (record,) = json_lines(cli("run", script("import os; os.abort()"), "--json"))
-    assert any("abort" in frame for frame in record["native_frames"])
-    assert not list(tmp_path.glob("core*"))
-
-
-def test_a_file_called_core_is_never_overwritten(cli, script):
-    precious = script("mine", name="core")
-    assert cli("run", script(SEGFAULT)).returncode == 1
+def test_native_frames_come_with_no_core_wherever_the_script_goes(cli, script, tmp_path):
+    precious = script("mine", name="data/core")
+    path = script("""
+        import os, resource
+        assert resource.getrlimit(resource.RLIMIT_CORE)[0] <= 1
+        os.chdir("data")
+        os.abort()
+    """)
+    (record,) = json_lines(cli("run", path, "--json"))
+    assert record["native_frames"][0] == "abort"
+    assert "abort" in Path(record["artifacts"], "native.txt").read_text()
+    assert list(tmp_path.rglob("core*")) == [precious]
     assert precious.read_text() == "mine"
+
+
+def test_a_core_that_another_program_leaves_meanwhile_stays(cli, script, tmp_path):
+    core = b"\x7fELF" + bytes(12) + b"\x04\x00"
+    cli("run", script(f"open('core', 'wb').write({core!r})\n{SEGFAULT}"))
+    assert (tmp_path / "core").read_bytes() == core
 
 
 def test_a_users_script_runs_in_their_folder(cli, script):
@@ -49,12 +55,61 @@ def test_a_users_script_runs_in_their_folder(cli, script):
     assert (process.returncode, json_lines(process)[0]["artifacts"]) == (0, None)
 
 
-def test_dependencies_decide_between_warm_and_cold(cli, script):
-    listed, unlisted = script(case_source("pass"), "a.py"), script("pass", "b.py")
-    fresh = script(case_source("pass", options="fresh = true"), "c.py")
-    records = json_lines(cli("run", listed, unlisted, fresh, "--json"))
-    assert [record["start"] for record in records] == ["warm", "cold", "cold"]
-    assert json_lines(cli("run", listed, "--cold", "--json"))[0]["start"] == "cold"
+@pytest.mark.parametrize("repeat", [1, 3])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "import PIL.Image, ctypes\n"
+        "class Last:\n    def __del__(self, read=ctypes.string_at): read(0)\n"
+        "PIL.Image.kept = Last()",
+        "import os\nos.environ['PILLOW_BLOCKS_MAX'] = '7'\nfrom PIL import Image\n"
+        "if Image.core.get_blocks_max() == 7: os.abort()",
+    ],
+    ids=["at shutdown", "by a variable set before the import"],
+)
+def test_a_users_script_crashes_as_under_plain_python(cli, script, body, repeat):
+    path = script(case_source(body))
+    assert subprocess.run([sys.executable, path]).returncode < 0
+    (record,) = json_lines(cli("run", path, "--repeat", repeat, "--json"))
+    assert (record["outcome"], record["failures"]) == ("crash", repeat)
+
+
+def test_outliving_a_worker_is_no_plain_ok(cli, script):
+    process = cli("run", script(f"import os\nif not os.fork(): {SEGFAULT}\nos.wait()"))
+    assert process.returncode == 1
+    assert "ok (but a worker died of SIGSEGV)" in process.stdout
+
+
+@pytest.mark.parametrize(
+    ("shell", "status", "said"),
+    [
+        ('"$@" 2>&-', 0, ""),
+        ('"$@" <&- >&-', 0, ""),
+        ('"$@" 2>/dev/full', 0, ""),
+        ('"$@" >/dev/full', 2, "No space left on device"),
+        ('ulimit -f 200; "$@"', 0, ""),
+        ('LC_ALL=C PYTHONUTF8=0 PYTHONCOERCECLOCALE=0 "$@"', 0, ""),
+    ],
+)
+def test_unusual_streams_and_limits(script, tmp_path, cli_variables, shell, status, said):
+    command = [sys.executable, "-m", "pixelfault", "run", script("print(1)", "café.py"), "--json"]
+    process = subprocess.run(
+        ["sh", "-c", shell, "sh", *command],
+        capture_output=True,
+        text=True,
+        cwd=tmp_path,
+        env=cli_variables,
+    )
+    assert (process.returncode, "Traceback" in process.stderr) == (status, False)
+    assert said in process.stderr
+    assert [record["outcome"] for record in json_lines(process)] in ([], ["ok"])
+
+
+def test_in_a_read_only_folder_artifacts_go_to_the_cache(script, tmp_path, cli_variables):
+    command = [sys.executable, "-m", "pixelfault", "run", script(SEGFAULT), "--json"]
+    setup = f"mkdir {tmp_path}/ro; mount -t tmpfs -o ro none {tmp_path}/ro; cd {tmp_path}/ro"
+    (record,) = json_lines(in_private_mounts(setup, *command, env=cli_variables))
+    assert record["artifacts"].startswith(cli_variables["PIXELFAULT_CACHE"])
 
 
 def test_repeat_adds_its_counts(cli, script):

@@ -7,6 +7,8 @@ which keeps start-up as quick as importing typer.
 import atexit
 import gc
 import importlib
+import io
+import os
 import pkgutil
 import signal
 import sys
@@ -31,7 +33,18 @@ def make_app() -> typer.Typer:
     return app
 
 
+def _mend_streams() -> None:
+    """Let no file of ours take a closed stream's number, and no name fail in an ASCII locale."""
+    for name in ("stdin", "stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, open(os.devnull, "r+", errors="replace"))  # noqa: SIM115
+        elif name == "stdout" and isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
 def main() -> None:
+    _mend_streams()
     # Imports make many objects and no garbage. Collecting them is a seventh of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -43,6 +56,6 @@ def main() -> None:
         if sys.platform != "linux":
             raise SetupError("Only Linux is supported. Use WSL 2 or a Linux container.")
         make_app()(prog_name="pixelfault")
-    except SetupError as error:
+    except (SetupError, OSError) as error:
         say(f"pixelfault: {error}")
         sys.exit(2)

@@ -1,12 +1,14 @@
 """Options that several commands share."""
 
 import math
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from pixelfault.errors import SetupError
+from pixelfault.paths import cache_dir
 from pixelfault.units import parse_size
 
 DEFAULT_ARTIFACTS = Path("artifacts")
@@ -19,6 +21,13 @@ def _seconds(text: str) -> float:
     except ValueError:
         pass
     raise SetupError(f"{text!r} is not a time. Give a number of seconds above 0, such as 30.")
+
+
+def _writable(folder: Path) -> Path:
+    """In a read-only working folder, as in many containers, the default moves to the cache."""
+    if folder == DEFAULT_ARTIFACTS and not os.access(folder if folder.exists() else ".", os.W_OK):
+        return cache_dir() / "artifacts"
+    return folder
 
 
 StackOption = Annotated[
@@ -41,6 +50,12 @@ MemoryOption = Annotated[
 ]
 ArtifactsOption = Annotated[
     Path,
-    typer.Option("--artifacts", metavar="DIR", file_okay=False, help="Where failures are kept."),
+    typer.Option(
+        "--artifacts",
+        metavar="DIR",
+        file_okay=False,
+        callback=_writable,
+        help="Where failures are kept.",
+    ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]

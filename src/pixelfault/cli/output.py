@@ -1,14 +1,26 @@
 """What commands print on stdout."""
 
 import json
+import sys
 from collections.abc import Mapping
 
-from pixelfault.terminal import printable_lines
+from pixelfault.errors import SetupError
+from pixelfault.terminal import discard, printable_lines
 
 
 def print_json(record: Mapping[str, object]) -> None:
-    print(json.dumps(record), flush=True)
+    _print(json.dumps(record))
 
 
 def print_text(text: str) -> None:
-    print(printable_lines(text), flush=True)
+    _print(printable_lines(text))
+
+
+def _print(line: str) -> None:
+    try:
+        print(line, flush=True)
+    except BrokenPipeError:  # its reader has had enough, as `head` does
+        raise
+    except OSError as error:
+        discard(sys.stdout)
+        raise SetupError(f"Cannot write the output: {error.strerror}. Send it elsewhere.") from None

@@ -81,13 +81,16 @@ def _describe(record: dict[str, Any]) -> str:
 
 
 def _status(records: list[dict[str, Any]]) -> int:
-    """Skipping is no pass, so a run in which everything was skipped fails."""
-    surprised = any(record["as_expected"] is False for record in records)
+    """Neither skipping nor outliving a worker is a pass."""
+    surprised = any(
+        record["as_expected"] is False or (record["worker_signal"] and record["outcome"] == "ok")
+        for record in records
+    )
     return int(surprised or all(record["outcome"] == "skip" for record in records))
 
 
 def _git_bisect_status(records: list[dict[str, Any]]) -> int:
     outcomes = {record["outcome"] for record in records}
-    if outcomes - {"ok", "broken", "skip"}:
+    if outcomes - {"ok", "broken", "skip"} or any(record["worker_signal"] for record in records):
         return 1
     return 0 if outcomes == {"ok"} else _GIT_BISECT_SKIP
