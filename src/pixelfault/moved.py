@@ -16,6 +16,9 @@ MOVED: dict[str, str] = {
     # bisect
     # cases
     # check
+    "check.ignoring": "check.selection",
+    "check.plan:Plan": "check.selection:Selection",
+    "check.plan:plan": "check.selection:select_cases",
     # cli and plugin
     # dumps
     # explain

@@ -13,8 +13,7 @@ from pixelfault.cases.observed import Observed
 from pixelfault.cases.outcome import Outcome
 from pixelfault.check import checking
 from pixelfault.check.checking import _batches, _waiting
-from pixelfault.check.ignoring import ignored_cases
-from pixelfault.check.plan import plan
+from pixelfault.check.selection import ignored_cases, select_cases
 from pixelfault.check.trial import Trials
 from pixelfault.errors import SetupError
 from pixelfault.stacks.environment import user_environment
@@ -80,11 +79,11 @@ def test_a_glob_that_matches_nothing_is_refused(glob):
         find_cases([glob])
 
 
-@pytest.mark.parametrize(("cpus", "gibibytes", "lanes"), [(64, 500, 6), (1, 500, 3), (64, 0, 1)])
-def test_lanes_fit_the_cpus_and_the_memory(monkeypatch, cpus, gibibytes, lanes):
+@pytest.mark.parametrize(("cpus", "gibibytes", "runners"), [(64, 500, 6), (1, 500, 3), (64, 0, 1)])
+def test_runners_fit_the_cpus_and_the_memory(monkeypatch, cpus, gibibytes, runners):
     monkeypatch.setattr(checking, "usable_cpus", lambda: cpus)
     monkeypatch.setattr(checking, "available_memory", lambda: gibibytes * 2**30)
-    assert checking._lane_count() == lanes
+    assert checking._runner_count() == runners
 
 
 def bare_environment(folder, *packages):
@@ -111,7 +110,9 @@ def test_a_library_that_does_not_import_is_no_clean_result(cli, tmp_path):
 @pytest.mark.parametrize("wheel", ["opencv-python", "opencv_contrib_python_headless"])
 def test_every_opencv_wheel_counts_and_missing_companions_are_named(tmp_path, wheel):
     folder = bare_environment(tmp_path / "env", (wheel, "4.11.0.86"), ("numpy", "2.0.0+local"))
-    chosen = plan(load_corpus("opencv/"), user_environment(str(folder)), (), everything=False)
+    chosen = select_cases(
+        load_corpus("opencv/"), user_environment(str(folder)), (), everything=False
+    )
     assert len(chosen.to_run) > 5
     reasons = {case.name: why for case, why in chosen.left_out}
     assert "torch" in reasons["opencv/imread_none_in_worker_error"]
@@ -165,7 +166,7 @@ def test_a_mistyped_ignore_names_its_file(script, tmp_path, line):
         ignored_cases([], tmp_path)
 
 
-def test_no_lane_waits_for_more_than_half_a_minute_of_hangs():
+def test_no_runner_waits_for_more_than_half_a_minute_of_hangs():
     cases = [case for case in load_corpus() if case.library != "ffcv"]
     batches = _batches(cases)
     assert sorted(case.name for batch in batches for case in batch) == [one.name for one in cases]

@@ -1,4 +1,4 @@
-"""Check an environment: plan, run the cases side by side, and rank what is live."""
+"""Check an environment: select the cases, run them side by side, and rank what is live."""
 
 import itertools
 import queue
@@ -9,7 +9,7 @@ from pathlib import Path
 from pixelfault.cases.case import Case
 from pixelfault.cases.corpus import load_corpus
 from pixelfault.cases.outcome import Outcome
-from pixelfault.check.plan import plan
+from pixelfault.check.selection import select_cases
 from pixelfault.check.trial import Trials
 from pixelfault.errors import SetupError
 from pixelfault.machine import available_memory, usable_cpus
@@ -20,8 +20,8 @@ from pixelfault.stacks.environment import Environment
 from pixelfault.terminal import say
 from pixelfault.units import GIB
 
-_MAX_LANES = 6
-_LANE_MEMORY = GIB  # a probe that holds torch, and a case beside it
+_MAX_RUNNERS = 6
+_RUNNER_MEMORY = GIB  # a probe that holds torch, and a case beside it
 _LONG_WAIT_SECONDS = 15  # others would lose more behind it than one more import of torch takes
 
 
@@ -29,7 +29,7 @@ def check(
     environment: Environment, ignored: Collection[str], everything: bool, artifacts: Path
 ) -> list[Record]:
     """One record per case that concerns the environment: live bugs first, and worst first."""
-    chosen = plan(load_corpus(), environment, ignored, everything)
+    chosen = select_cases(load_corpus(), environment, ignored, everything)
     trials = Trials(environment, artifacts)
     records = [trials.leave_out(case, why) for case, why in chosen.left_out]
     records += _run_all(trials, chosen.to_run)
@@ -55,20 +55,20 @@ def exit_status(records: list[Record]) -> int:
     return 0
 
 
-def _lane_count() -> int:
-    # More lanes than cores, since most hangs just wait for their deadline.
-    return max(1, min(_MAX_LANES, usable_cpus() + 2, available_memory() // _LANE_MEMORY))
+def _runner_count() -> int:
+    # More runners than cores, since most hangs just wait for their deadline.
+    return max(1, min(_MAX_RUNNERS, usable_cpus() + 2, available_memory() // _RUNNER_MEMORY))
 
 
 def _run_all(trials: Trials, cases: list[Case]) -> list[Record]:
     batches: queue.SimpleQueue[list[Case] | None] = queue.SimpleQueue()
-    runners = [Runner() for _ in range(_lane_count())]
+    runners = [Runner() for _ in range(_runner_count())]
     for batch in [*_batches(cases), *[None] * len(runners)]:
         batches.put(batch)
     counter = itertools.count(1)
     stopping = False
 
-    def lane(runner: Runner) -> list[Record]:
+    def work(runner: Runner) -> list[Record]:
         records = []
         with runner:
             for case in itertools.chain.from_iterable(iter(batches.get, None)):
@@ -81,8 +81,8 @@ def _run_all(trials: Trials, cases: list[Case]) -> list[Record]:
 
     with ThreadPoolExecutor(len(runners)) as pool:
         try:
-            lanes = [pool.submit(lane, runner) for runner in runners]
-            return [record for done in as_completed(lanes) for record in done.result()]
+            working = [pool.submit(work, runner) for runner in runners]
+            return [record for done in as_completed(working) for record in done.result()]
         finally:
             stopping = True
             for runner in runners:

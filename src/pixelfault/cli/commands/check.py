@@ -30,7 +30,7 @@ def check(
 ) -> None:
     """Say which known bugs are live in your environment, and what avoids them."""
     from pixelfault.check import checking
-    from pixelfault.check.ignoring import ignored_cases
+    from pixelfault.check.selection import ignored_cases
     from pixelfault.check.wording import describe
     from pixelfault.stacks.choice import Choice
 

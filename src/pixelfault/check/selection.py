@@ -2,35 +2,56 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from pixelfault.cases.case import Case
+from pixelfault.cases.corpus import find_cases
 from pixelfault.errors import SetupError
 from pixelfault.runner.judge import lacking_hardware
 from pixelfault.stacks.environment import Environment, has_cuda
 from pixelfault.stacks.libraries import UNDER_TEST, satisfied
+from pixelfault.tables import Table
 
 
 @dataclass
-class Plan:
+class Selection:
     to_run: list[Case] = field(default_factory=list)
     left_out: list[tuple[Case, str]] = field(default_factory=list)
 
 
-def plan(
+def ignored_cases(given: Sequence[str], start: Path) -> set[str]:
+    """Name the cases that `--ignore` and the nearest pyproject.toml at or above `start` accept."""
+    cases = find_cases(given)
+    projects = (folder / "pyproject.toml" for folder in (start, *start.parents))
+    if project := next(filter(Path.is_file, projects), None):
+        table = Table.load(project, "docs/check.md").table("tool").table("pixelfault")
+        table.allow("ignore")
+        names = table.strings("ignore")
+        try:
+            cases += find_cases([name.strip() for name in names])
+        except SetupError as error:
+            raise table.error(f"ignore: {error}") from None
+    return {case.name for case in cases}
+
+
+def select_cases(
     cases: Sequence[Case], environment: Environment, ignored: Collection[str], everything: bool
-) -> Plan:
+) -> Selection:
     if not any(library in environment.versions for library in UNDER_TEST):
         raise SetupError(
             f"{environment.python} has none of Pillow, OpenCV, torch, torchvision, torchcodec and "
             "ffcv. Activate your training environment, or give --python its interpreter."
         )
-    result = Plan()
+    selection = Selection()
     for case in cases:
         if case.library not in environment.versions or not case.outcomes:
             continue  # about another library, or a guard
         why = "ignored" if case.name in ignored else _obstacle(case, environment, everything)
-        result.left_out.append((case, why)) if why else result.to_run.append(case)
-    return result
+        if why:
+            selection.left_out.append((case, why))
+        else:
+            selection.to_run.append(case)
+    return selection
 
 
 def _obstacle(case: Case, environment: Environment, everything: bool) -> str | None:
