@@ -143,3 +143,21 @@ def test_an_oversized_script_is_refused(tmp_path):
         file.truncate(MAX_SCRIPT_BYTES + 1)
     with pytest.raises(SetupError, match="larger than 16M"):
         load_case(path)
+
+
+@pytest.mark.parametrize(
+    ("python", "library"), [("3.7", "pillow"), ("3.8.18", "pillow"), ("3.12.1", "opencv")]
+)
+def test_markers_are_evaluated_for_the_python_that_runs_the_script(script, python, library):
+    path = script("""
+        # /// script
+        # dependencies = [
+        #   "pywin32; os_name == 'nt'",
+        #   "pillow; python_version < '3.9'",
+        #   "opencv-python; python_version >= '3.9'",
+        # ]
+        # ///
+    """)
+    place = SimpleNamespace(versions={"python": python, library: "1.0"})
+    assert load_case(path).on(place).library == library
+    assert load_case(path).can_run_on(place)

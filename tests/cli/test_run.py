@@ -181,3 +181,19 @@ def test_list_is_the_same_with_a_stale_damaged_or_unwritable_cache(cli, script, 
         script(content, name="listing.json")
         for _ in ("rewritten", "read back"):
             assert cli("list", "--json", PIXELFAULT_CACHE=str(tmp_path)).stdout == fresh
+
+
+def test_a_users_script_starts_warm_only_if_it_asks(cli, script):
+    paths = [
+        script(case_source("", options=one), f"{len(one)}.py") for one in ("", "fresh = false")
+    ]
+    assert [record["start"] for record in json_lines(cli("run", *paths, "--json"))] == [
+        "cold",
+        "warm",
+    ]
+
+
+def test_a_script_for_another_python_is_not_run(cli, script):
+    process = cli("run", script(f'# /// script\n# requires-python = "<3.9"\n# ///\n{SEGFAULT}'))
+    assert process.returncode == 1
+    assert "skip, not judged: its requires-python is <3.9, and this Python is 3." in process.stdout

@@ -1,15 +1,15 @@
 """What a script needs, read from its source: packages, and a new enough Python."""
 
 import ast
-import re
 import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 
+from pixelfault.cases.header import load_case
 from pixelfault.errors import SetupError
 
 # Only known names: installing whatever the index holds under an import's name would run a
@@ -41,7 +41,6 @@ _MINOR_BY_NAME = {
 # As in importlib.import_module, faulthandler.enable, os.environ.setdefault and sys.path.insert.
 _AROUND_IMPORTS = ("print", "__import__", "import_module", "enable", "setdefault", "insert")
 _GENERIC_BUILTINS = ("list", "dict", "tuple", "set", "frozenset", "type")
-_REQUIRES_PYTHON = re.compile(rb"""^#\s*requires-python\s*=\s*["'](.*?)["']""", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def read_needs(script: Path) -> Needs:
             dict.fromkeys(PACKAGES_BY_MODULE[one] for one in modules if one in PACKAGES_BY_MODULE)
         ),
         unplaced=tuple(dict.fromkeys(one for one in modules if one not in PACKAGES_BY_MODULE)),
-        python=_declared_python(source, script) & f">=3.{minor}",
+        python=load_case(script).requires_python & f">=3.{minor}",
         statements=tuple(
             range(node.lineno, (node.end_lineno or node.lineno) + 1)
             for node in ast.walk(tree)
@@ -124,15 +123,6 @@ def _imports(tree: ast.Module) -> Iterator[str]:
             yield from (alias.name.partition(".")[0] for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             yield node.module.partition(".")[0]
-
-
-def _declared_python(source: bytes, script: Path) -> SpecifierSet:
-    found = _REQUIRES_PYTHON.search(source)
-    text = found[1].decode(errors="replace") if found else ""
-    try:
-        return SpecifierSet(text)
-    except InvalidSpecifier:
-        raise SetupError(f"{script}: requires-python is {text!r}. Write it like '>=3.9'.") from None
 
 
 def _syntax_minor(source: bytes) -> int:

@@ -40,16 +40,12 @@ class Request:
     @property
     def companions(self) -> list[Requirement]:
         """From `--with`, then the header, then the imports: the first to name a library wins."""
-        chosen = [one for one in self.extras if library_of(one.name) not in self._reserved]
-        for one in (*self.case.dependencies, *map(Requirement, self.needs.packages)):
-            taken = (*self._reserved, *(library_of(other.name) for other in chosen))
-            if library_of(one.name) not in taken:
-                chosen.append(one)
+        chosen: list[Requirement] = []
+        for source in (self.extras, self.case.dependencies, map(Requirement, self.needs.packages)):
+            # One source may name a library twice, with a marker for each Python.
+            taken = {self.library, "python", *(library_of(one.name) for one in chosen)}
+            chosen += [one for one in source if library_of(one.name) not in taken]
         return chosen
-
-    @property
-    def _reserved(self) -> tuple[str, str]:
-        return (self.library, "python")
 
     def extras_about(self, library: str) -> list[Requirement]:
         return [one for one in self.extras if library_of(one.name) == library]

@@ -1,7 +1,9 @@
 """Run the script on one release, and say what kind of ending it had."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from pixelfault.bisect.flaky import Tally
@@ -10,8 +12,8 @@ from pixelfault.bisect.request import Request
 from pixelfault.cases.outcome import FAILURES, Outcome
 from pixelfault.dumps.frames import Origin
 from pixelfault.dumps.signature import Signature
-from pixelfault.runner.job import Result
-from pixelfault.runner.judge import Verdict, job_for
+from pixelfault.runner.job import Job, Result
+from pixelfault.runner.judge import Repeats, Verdict, job_for
 from pixelfault.runner.records import Record, record_of, save_artifacts
 from pixelfault.runner.runner import Runner
 from pixelfault.runner.wording import outcome_text
@@ -99,8 +101,9 @@ class Release:
         """
         done, failures = passed, 0
         result = Result(Outcome.OK)
+        repeats = Repeats(self.runner, self.environment, self.request.case, self.request.settings)
         while done < ((self.request.settings.repeat or 1) if failures else runs):
-            latest = self._run()
+            latest = self._run(repeats.run)
             if not latest.outcome.judged:
                 result = result if failures else latest
                 break
@@ -122,19 +125,16 @@ class Release:
         sometimes = bool(self.request.settings.repeat) and first.outcome.failed
         runs = 1 if first.outcome is Outcome.HANG else 2
         for _ in range(_PATIENCE * first.tally.passes_needed if sometimes else runs):
-            trial = self._trial(self._run())
+            trial = self._trial(self._run(partial(self.runner.run, self.environment)))
             agrees = trial.kind == first.kind
             if agrees == sometimes or not trial.outcome.judged:
                 break
         return trial
 
-    def _run(self) -> Result:
-        job = job_for(self.request.case, self.request.settings)
-        if self.mirror:
-            result = self.runner.run(self.environment, self.mirror.clean(job))
-            result = self.mirror.with_real_paths(result)
-        else:
-            result = self.runner.run(self.environment, job)
+    def _run(self, run: Callable[[Job], Result]) -> Result:
+        job = job_for(self.request.case.on(self.environment), self.request.settings)
+        mirror = self.mirror
+        result = mirror.with_real_paths(run(mirror.clean(job))) if mirror else run(job)
         if _fails_before_the_test(self.request, result):
             detail = f"{_ON_IMPORT}{result.detail}"
             return replace(result, outcome=Outcome.BROKEN, detail=detail)
@@ -171,7 +171,8 @@ def _fails_before_the_test(request: Request, result: Result) -> bool:
     """Say whether the release failed while it was imported, which tells nothing about the bug."""
     if not result.outcome.failed:
         return False
-    if _statement(request, result) not in request.needs.import_lines:
+    died_importing = result.importing and not result.evidence.exception
+    if not (died_importing or _statement(request, result) in request.needs.import_lines):
         return False
     # Heap damage matches any crash, so only a record that names the failure counts here.
     if any(

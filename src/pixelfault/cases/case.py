@@ -1,15 +1,17 @@
 """A case: a script, and the record of how it behaves where."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
 from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.signature import Evidence, Signature
 from pixelfault.stacks.libraries import library_of, satisfied
+from pixelfault.stacks.pythons import applies, full_version
 from pixelfault.units import GIB
 
 DEFAULT_TIMEOUT = 120.0
@@ -68,6 +70,9 @@ class Case:
     reported: tuple[Signature, ...] = ()
     calls: tuple[str, ...] = ()
     """The public calls that trigger it, dotted as users import them: `cv2.fillPoly`."""
+    asks_warm: bool = False
+    """Its header says `fresh = false`."""
+    requires_python: SpecifierSet = field(default_factory=SpecifierSet)
 
     @property
     def library(self) -> str | None:
@@ -92,8 +97,22 @@ class Case:
         """It needs a GPU, or is on record as behaving differently with one."""
         return self.needs_cuda or any(entry.device for entry in self.entries)
 
+    def on(self, place: Place) -> "Case":
+        """Return the case without the dependencies whose markers rule out that place's Python."""
+        python = place.versions["python"]
+        return replace(
+            self, dependencies=tuple(one for one in self.dependencies if applies(one, python))
+        )
+
+    def wrong_python(self, place: Place) -> str | None:
+        python = place.versions["python"]
+        if self.requires_python.contains(full_version(python), prereleases=True):
+            return None
+        return f"its requires-python is {self.requires_python}, and this Python is {python}"
+
     def can_run_on(self, place: Place) -> bool:
-        return all(satisfied(dependency, place.versions) for dependency in self.dependencies)
+        installed = (satisfied(one, place.versions) for one in self.on(place).dependencies)
+        return all(installed) and not self.wrong_python(place)
 
     def expectation(self, place: Place, cuda: bool) -> "Expectation":
         build = "conda" if self.library in place.from_conda else "wheel"

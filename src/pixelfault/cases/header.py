@@ -6,12 +6,14 @@ import re
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from pixelfault.cases.case import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Case, Entry
 from pixelfault.cases.outcome import FAILURES, Outcome
 from pixelfault.dumps.signature import MAX_FRAMES, Signature
 from pixelfault.errors import SetupError
 from pixelfault.stacks.libraries import UNDER_TEST, library_of, parse_requirement
+from pixelfault.stacks.pythons import PYTHONS, applies
 from pixelfault.tables import Table
 from pixelfault.units import MIB, format_size
 
@@ -45,7 +47,9 @@ def load_case(path: Path, name: str | None = None, in_corpus: bool = False) -> C
         path=path.absolute(),
         in_corpus=in_corpus,
         summary=docstring[1].strip() if docstring else "",
-        dependencies=tuple(one for one in dependencies if not one.marker or one.marker.evaluate()),
+        dependencies=tuple(
+            one for one in dependencies if any(applies(one, python) for python in PYTHONS)
+        ),
         report=table.optional("report", str),
         nearest=table.get("nearest", bool, False),
         intended=table.get("intended", bool, False),
@@ -62,6 +66,8 @@ def load_case(path: Path, name: str | None = None, in_corpus: bool = False) -> C
         entries=tuple(_entry(entry, dependencies) for entry in table.tables("expect")),
         reported=tuple(map(_reported, table.tables("reported"))),
         calls=table.strings("calls"),
+        asks_warm=table.optional("fresh", bool) is False,
+        requires_python=_requires_python(header),
     )
     _check(case, table)
     return case
@@ -103,6 +109,14 @@ def _requirements(table: Table, key: str) -> tuple[Requirement, ...]:
         return tuple(map(parse_requirement, texts))
     except SetupError as error:
         raise table.error(f"{key}: {error}") from None
+
+
+def _requires_python(header: Table) -> SpecifierSet:
+    text = header.get("requires-python", str, "")
+    try:
+        return SpecifierSet(text)
+    except InvalidSpecifier:
+        raise header.error(f"requires-python is {text!r}. Write it like '>=3.9'.") from None
 
 
 def _needs_cuda(table: Table) -> bool:

@@ -67,8 +67,8 @@ class Verdict:
 
 
 def job_for(case: Case, settings: Settings) -> Job:
-    """A user's script starts cold, as under `python`. Shipped cases are known to agree warm."""
-    warm = case.in_corpus and _may_start_warm(case, settings)
+    """A user's script starts cold, as under `python`, unless it asks. Shipped cases agree warm."""
+    warm = (case.in_corpus or case.asks_warm) and _may_start_warm(case, settings)
     return Job(
         script=case.path,
         arguments=("--workaround",) if settings.workaround else (),
@@ -145,11 +145,12 @@ def not_run(case: Case, place: str, settings: Settings, outcome: Outcome, why: s
 
 
 def judge(runner: Runner, case: Case, environment: Environment, settings: Settings) -> Verdict:
+    case = case.on(environment)
     expectation = Expectation()
     if not settings.workaround:
         expectation = case.expectation(environment, case.uses_cuda and has_cuda())
     job = job_for(case, settings)
-    lacking = lacking_hardware(case)
+    lacking = lacking_hardware(case) or case.wrong_python(environment)
     results = [] if lacking else _repeat(runner, case, environment, job, settings)
     surprises = [(one, why) for one in results if (why := _surprise(one, expectation, environment))]
     failures = [one for one in results if one.outcome.failed]

@@ -1,6 +1,7 @@
 """Judging many cases in the places chosen for them, each place being opened once."""
 
 import contextlib
+from collections.abc import Hashable
 
 from pixelfault.cases.case import Case
 from pixelfault.cases.outcome import Outcome
@@ -17,13 +18,15 @@ from pixelfault.runner.probe import ProbeError
 from pixelfault.runner.runner import Runner
 from pixelfault.stacks.choice import Choice
 from pixelfault.stacks.environment import Environment
+from pixelfault.terminal import Progress, say
 
 
 class Session:
-    def __init__(self, runner: Runner, settings: Settings) -> None:
+    def __init__(self, runner: Runner, settings: Settings, progress: Progress = say) -> None:
         self._runner = runner
+        self._progress = progress
         self._settings = settings
-        self._opened: dict[tuple[Choice, tuple[str, ...]], Environment | BuildError] = {}
+        self._opened: dict[Hashable, Environment | BuildError] = {}
 
     def prepare(self, case: Case, place: Choice) -> None:
         """Build and warm what the case needs, so that a fork of this process can judge it."""
@@ -46,10 +49,11 @@ class Session:
         companions = set(case.requirements) if place.requirements else set()
         if place.requirements and case.in_corpus:
             companions.add("numpy")  # most cases need it, and all can then share one environment
-        key = (place, tuple(sorted(companions)))
+        python = str(case.requires_python) if place.requirements else ""
+        key = (place, frozenset(companions), python)
         if key not in self._opened:
             try:
-                self._opened[key] = place.open(key[1])
+                self._opened[key] = place.open(sorted(companions), self._progress, python)
             except BuildError as error:
                 self._opened[key] = error
         return self._opened[key]

@@ -25,12 +25,17 @@ def usable_from(python: str) -> date:
     return _OFF_SCHEDULE.get(python) or date(_YEAR_OF_MINOR_ZERO + minor, 12, 5)
 
 
+def full_version(python: str) -> str:
+    """A stack names only a minor version, and gets its last patch."""
+    return python if python.count(".") > 1 else f"{python}.99"
+
+
 def applies(requirement: Requirement, python: str) -> bool:
-    """Whether the requirement's marker holds in a stack, which has that Python's last patch."""
-    full = f"{python}.99"
+    """Say whether the requirement's marker holds on that Python."""
+    full = full_version(python)
     return not requirement.marker or requirement.marker.evaluate(
         {
-            "python_version": python,
+            "python_version": full.rpartition(".")[0],
             "python_full_version": full,
             "implementation_version": full,
             "implementation_name": "cpython",
