@@ -9,6 +9,7 @@ from pixelfault.cases.case import Case
 from pixelfault.cases.corpus import find_cases, load_corpus
 from pixelfault.errors import SetupError
 from pixelfault.files import write_text
+from pixelfault.libraries import LIBRARIES, UNDER_TEST, any_heavy, library_of
 from pixelfault.runner.judge import Settings
 from pixelfault.runner.records import Record, record_of
 from pixelfault.runner.runner import Runner
@@ -16,7 +17,6 @@ from pixelfault.runner.session import Session
 from pixelfault.runner.wording import results_table
 from pixelfault.stacks.choice import Choice
 from pixelfault.stacks.index import releases
-from pixelfault.stacks.libraries import library_of
 from pixelfault.stacks.named import load_stack
 from pixelfault.terminal import say
 
@@ -34,11 +34,14 @@ def place_for(case: Case) -> Choice:
     if "ffcv" in libraries:
         pin = newest("ffcv")
         return Choice.named("ffcv" if pin in load_stack("ffcv").source else pin)
-    light = (newest("pillow"), newest("opencv-python-headless"))
-    if libraries <= {"pillow", "opencv", "numpy"}:
-        return Choice(requirements=light)
-    # torchvision pins its own torch.
-    return Choice(requirements=(newest("torchvision"), "torch", "torchcodec", *light))
+    heavy = any_heavy(libraries)
+    wanted = [
+        # A heavy library is left to the pins of those that pull it in, as torchvision pins torch.
+        one.package if one.heavy else newest(one.package)
+        for one in map(LIBRARIES.__getitem__, UNDER_TEST)
+        if one.name != "ffcv" and (heavy or not any_heavy([one.name]))
+    ]
+    return Choice(requirements=tuple(wanted))
 
 
 def change(record: Record) -> str:

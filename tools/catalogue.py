@@ -11,6 +11,7 @@ from pixelfault.cases.names import case_paths
 from pixelfault.cases.observed import Observed
 from pixelfault.cases.outcome import Outcome
 from pixelfault.files import write_text
+from pixelfault.libraries import any_heavy
 from tools.cells import load_cells
 
 ROOT = Path(__file__).parents[1]
@@ -77,7 +78,7 @@ def _seen(case: Case, observed: Observed) -> str:
     spans: dict[Outcome, list[str]] = {}
     for outcome, group in itertools.groupby(observed.by_release(case), lambda pair: pair[1]):
         releases = [str(release) for release, _ in group]
-        dense = case.library in ("pillow", "opencv") and len(releases) > 2
+        dense = not any_heavy([case.library or ""]) and len(releases) > 2
         span = [f"{releases[0]} to {releases[-1]}"] if dense else releases
         spans.setdefault(outcome, []).extend(span)
     lines = [

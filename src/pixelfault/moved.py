@@ -28,6 +28,10 @@ MOVED: dict[str, str] = {
     # runner
     # scan
     # stacks
+    "stacks.libraries": "stacks.requirements",
+    "stacks.libraries:TOP_LEVEL_MODULES": "libraries",
+    "stacks.libraries:UNDER_TEST": "libraries",
+    "stacks.libraries:modules_to_preload": "libraries",
     # watch
 }
 

@@ -1,6 +1,7 @@
 """Rules that every shipped case keeps. `nox -s crashes` is what runs them."""
 
 import ast
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -8,13 +9,10 @@ import pytest
 from pixelfault.cases.corpus import find_case, find_cases, load_corpus
 from pixelfault.cases.placement import home_of, suite_places
 from pixelfault.errors import SetupError
-from pixelfault.stacks.libraries import library_of
+from pixelfault.libraries import LIBRARIES, PACKAGES_BY_MODULE, library_of
 from pixelfault.stacks.named import load_stack
 
 CORPUS = load_corpus()
-LIBRARIES = {"PIL": "pillow", "cv2": "opencv"} | {
-    name: name for name in ("numpy", "torch", "torchvision", "torchcodec", "ffcv")
-}
 each_case = pytest.mark.parametrize("case", CORPUS, ids=lambda case: case.name)
 
 
@@ -30,7 +28,9 @@ def test_it_is_documented_and_stands_alone(case):
     assert "pixelfault" not in imported
     assert "mock" not in source
     declared = {library_of(one.name) for one in case.dependencies}
-    assert {LIBRARIES[name] for name in imported & LIBRARIES.keys()} <= declared
+    outside = imported - sys.stdlib_module_names
+    assert declared <= LIBRARIES.keys(), "add a file for it to src/pixelfault/libraries"
+    assert {library_of(PACKAGES_BY_MODULE.get(name, name)) for name in outside} <= declared
     assert case.summary
     assert case.report or case.found
     assert bool(case.workaround) == ('"--workaround"' in source)

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from pixelfault.errors import SetupError
-from pixelfault.stacks.libraries import modules_to_preload
+from pixelfault.libraries import modules_to_preload
 from pixelfault.stacks.named import DEFINITIONS, load_stack, stack_names
 
 

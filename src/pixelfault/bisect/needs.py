@@ -9,20 +9,20 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
+from pixelfault import libraries
 from pixelfault.cases.header import load_case
 from pixelfault.errors import SetupError
 
 # Only known names: installing whatever the index holds under an import's name would run a
 # stranger's code.
-_SAME_NAME = """accimage albumentations astropy av blosc2 boto3 cffi dask decord einops ffcv fsspec
-    h5py hypothesis imagecodecs imageio jax kornia lmdb lxml matplotlib mss networkx nibabel numba
-    numpy packaging pandas piexif polars psutil pyarrow pycocotools pydicom pytest pyvips qrcode
-    rasterio rawpy requests safetensors scipy setuptools shapely simplejpeg six sympy tensorflow
-    tifffile timm torch torchaudio torchcodec torchvision tqdm transformers webdataset zarr"""
+_SAME_NAME = """accimage albumentations astropy av blosc2 boto3 cffi dask decord einops fsspec h5py
+    hypothesis imagecodecs imageio jax kornia lmdb lxml matplotlib mss networkx nibabel
+    packaging pandas piexif polars psutil pyarrow pycocotools pydicom pytest pyvips qrcode rasterio
+    rawpy requests safetensors scipy setuptools shapely simplejpeg six sympy tensorflow tifffile
+    timm torchaudio tqdm transformers webdataset zarr"""
 PACKAGES_BY_MODULE = {
     **{name: name for name in _SAME_NAME.split()},
-    "PIL": "pillow",
-    "cv2": "opencv-python-headless",
+    **libraries.PACKAGES_BY_MODULE,
     "pillow_heif": "pillow-heif",
     "pkg_resources": "setuptools",
     "png": "pypng",

@@ -10,8 +10,8 @@ from packaging.version import InvalidVersion, Version
 from pixelfault.bisect.request import Request
 from pixelfault.errors import SetupError
 from pixelfault.stacks.index import PYTHONS, Release, releases
-from pixelfault.stacks.libraries import exact_version
 from pixelfault.stacks.pythons import applies, usable_from
+from pixelfault.stacks.requirements import exact_version
 from pixelfault.terminal import Progress, say
 
 COMPILED = "ffcv"

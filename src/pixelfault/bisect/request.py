@@ -11,10 +11,8 @@ from pixelfault.bisect.flaky import FALSE_OK
 from pixelfault.bisect.needs import PACKAGES_BY_MODULE, Needs
 from pixelfault.cases.case import Case
 from pixelfault.errors import SetupError
+from pixelfault.libraries import LIBRARIES, library_of
 from pixelfault.runner.judge import Settings
-from pixelfault.stacks.libraries import library_of
-
-_MODULE_NAMES = ("pil", "cv2", "skimage", "sklearn", "yaml")  # often typed for their packages
 
 
 @dataclass(frozen=True)
@@ -64,8 +62,8 @@ def package_name(text: str) -> str:
             "Limit the releases with --from and --to."
         ) from None
     meant = {module.lower(): package for module, package in PACKAGES_BY_MODULE.items()}
-    if name in _MODULE_NAMES or name == "opencv":
-        package = meant.get(name, meant["cv2"])
+    meant.update((one.name, one.package) for one in LIBRARIES.values())
+    if (package := meant.get(name, name)) != name:
         raise SetupError(f"{text!r} is not the name that pip installs. Use --package {package}.")
     return name
 

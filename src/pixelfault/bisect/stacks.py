@@ -15,12 +15,13 @@ from pixelfault.bisect.plan import COMPILED, Step
 from pixelfault.bisect.request import Request
 from pixelfault.errors import BuildError
 from pixelfault.files import write_text
+from pixelfault.libraries import library_of
 from pixelfault.paths import cache_dir
 from pixelfault.stacks.adhoc import resolve
 from pixelfault.stacks.cache import Slot
 from pixelfault.stacks.causes import MachineError
 from pixelfault.stacks.environment import Environment, describe
-from pixelfault.stacks.libraries import exact_version, library_of, parse_requirement
+from pixelfault.stacks.requirements import exact_version, parse_requirement
 from pixelfault.stacks.sources import configured_sources
 from pixelfault.stacks.stack import Stack, digest
 from pixelfault.terminal import Progress

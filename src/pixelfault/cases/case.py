@@ -10,8 +10,9 @@ from packaging.specifiers import SpecifierSet
 
 from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.signature import Evidence, Signature
-from pixelfault.stacks.libraries import library_of, satisfied
+from pixelfault.libraries import library_of
 from pixelfault.stacks.pythons import applies, full_version
+from pixelfault.stacks.requirements import satisfied
 from pixelfault.units import GIB
 
 DEFAULT_TIMEOUT = 120.0

@@ -12,8 +12,9 @@ from pixelfault.cases.case import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Case, Entry
 from pixelfault.cases.outcome import FAILURES, Outcome
 from pixelfault.dumps.signature import MAX_FRAMES, Signature
 from pixelfault.errors import SetupError
-from pixelfault.stacks.libraries import UNDER_TEST, library_of, parse_requirement
+from pixelfault.libraries import LIBRARIES, library_of
 from pixelfault.stacks.pythons import PYTHONS, applies
+from pixelfault.stacks.requirements import parse_requirement
 from pixelfault.tables import Table
 from pixelfault.units import MIB, format_size
 
@@ -129,7 +130,7 @@ def _needs_cuda(table: Table) -> bool:
 def _entry(table: Table, dependencies: tuple[Requirement, ...]) -> Entry:
     table.allow("when", "outcome", "heap", "build", "device", "evidence", *_SIGNATURE_KEYS)
     when = _requirements(table, "when")
-    known = {"python", "numpy", *UNDER_TEST, *(library_of(one.name) for one in dependencies)}
+    known = {"python", *LIBRARIES, *(library_of(one.name) for one in dependencies)}
     for requirement in when:
         if library_of(requirement.name) not in known:
             raise table.error(f"when names {requirement.name!r}, which is not in dependencies.")

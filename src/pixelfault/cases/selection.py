@@ -6,11 +6,10 @@ from pixelfault.cases.case import Case
 from pixelfault.cases.corpus import find_cases, load_corpus
 from pixelfault.cases.placement import suits
 from pixelfault.errors import SetupError
+from pixelfault.libraries import any_heavy, library_of
 from pixelfault.stacks.choice import Choice
-from pixelfault.stacks.libraries import library_of, parse_requirement
 from pixelfault.stacks.named import load_stack
-
-_BRING_TORCH = {"torch", "torchvision", "torchcodec", "ffcv"}
+from pixelfault.stacks.requirements import parse_requirement
 
 
 def select_cases(names: Sequence[str], choice: Choice, workaround: bool) -> list[Case]:
@@ -46,11 +45,7 @@ def fitting(cases: Sequence[Case], choice: Choice) -> list[Case]:
         return [case for case in cases if case.can_run_on(environment)]
     libraries = {library_of(parse_requirement(text).name) for text in choice.requirements}
     about = [case for case in cases if not choice or case.library in libraries]
-    if not choice or libraries & _BRING_TORCH:
+    if not choice or any_heavy(libraries):
         return about
     # Asking for one OpenCV release must not download torch for a case that uses both.
-    return [
-        case
-        for case in about
-        if _BRING_TORCH.isdisjoint(library_of(one.name) for one in case.dependencies)
-    ]
+    return [case for case in about if not any_heavy(one.name for one in case.dependencies)]

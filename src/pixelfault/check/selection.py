@@ -7,9 +7,10 @@ from pathlib import Path
 from pixelfault.cases.case import Case
 from pixelfault.cases.corpus import find_cases
 from pixelfault.errors import SetupError
+from pixelfault.libraries import UNDER_TEST
 from pixelfault.runner.judge import lacking_hardware
 from pixelfault.stacks.environment import Environment, has_cuda
-from pixelfault.stacks.libraries import UNDER_TEST, satisfied
+from pixelfault.stacks.requirements import satisfied
 from pixelfault.tables import Table
 
 

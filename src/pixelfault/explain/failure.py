@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.frames import Frame, Origin, frames_of
-from pixelfault.stacks.libraries import TOP_LEVEL_MODULES
+from pixelfault.libraries import TOP_LEVEL_MODULES
 
 MAX_FRAMES = 200
 _LIBRARY_FILE = re.compile(rf"(?:.*/)?((?:{'|'.join(TOP_LEVEL_MODULES)})/.+)")

@@ -11,11 +11,11 @@ from pixelfault.cases.outcome import Outcome
 from pixelfault.fuzz.example import Example
 from pixelfault.fuzz.sanitizer import ENTRY
 from pixelfault.fuzz.script import compose
+from pixelfault.libraries import library_of, modules_to_preload
 from pixelfault.runner.job import Job, Result
 from pixelfault.runner.probe import ProbeError
 from pixelfault.runner.runner import Runner
 from pixelfault.stacks.environment import Environment
-from pixelfault.stacks.libraries import library_of, modules_to_preload
 from pixelfault.terminal import say
 from pixelfault.units import MIB
 

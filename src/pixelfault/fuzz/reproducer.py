@@ -11,9 +11,9 @@ from pixelfault.files import write_text
 from pixelfault.fuzz.lab import Lab, Trial
 from pixelfault.fuzz.sanitizer import Sanitized
 from pixelfault.fuzz.script import compose
+from pixelfault.libraries import library_of
 from pixelfault.runner.records import Record, result_fields, save_artifacts
 from pixelfault.stacks.environment import Environment
-from pixelfault.stacks.libraries import library_of
 from pixelfault.units import format_size
 
 _PATIENCE = 2  # a hang is confirmed with more time than it was found with

@@ -11,11 +11,11 @@ from pathlib import Path
 from pixelfault.cases.case import Case, Expectation
 from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.signature import Signature
+from pixelfault.libraries import TOP_LEVEL_MODULES, library_of, modules_to_preload
 from pixelfault.machine import available_memory
 from pixelfault.runner.job import Job, Result
 from pixelfault.runner.runner import Runner
 from pixelfault.stacks.environment import Environment, has_cuda
-from pixelfault.stacks.libraries import TOP_LEVEL_MODULES, library_of, modules_to_preload
 from pixelfault.units import format_size
 
 _FALSE_OK = 0.001  # the accepted chance that a flaky case passes all of its repeats

@@ -14,13 +14,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from pixelfault.libraries import TOP_LEVEL_MODULES
 from pixelfault.probe import script, server, tree
 from pixelfault.runner.classify import classify
 from pixelfault.runner.job import Job, Result
 from pixelfault.runner.output import Output
 from pixelfault.runner.supervise import IMPORT_SECONDS, Ending, Supervisor
 from pixelfault.stacks.environment import PROBE_ENTRY, Environment
-from pixelfault.stacks.libraries import TOP_LEVEL_MODULES
 
 _EXIT_SECONDS = 10
 _LONGEST_TMPDIR = 60  # a socket's path holds 107 bytes, and torch adds 34 to TMPDIR

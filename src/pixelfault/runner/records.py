@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from pixelfault.errors import SetupError
+from pixelfault.libraries import UNDER_TEST, library_of
 from pixelfault.runner.job import Result
 from pixelfault.runner.judge import Verdict
 from pixelfault.stacks.environment import Environment
-from pixelfault.stacks.libraries import UNDER_TEST, library_of
 
 FORMAT = 1
 Record = dict[str, Any]

@@ -15,12 +15,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from pixelfault.errors import SetupError
+from pixelfault.libraries import UNDER_TEST
 from pixelfault.scan.blame import Judged
 from pixelfault.scan.lanes import Lanes
 from pixelfault.scan.plan import Item, Plan
 from pixelfault.stacks.choice import Choice
 from pixelfault.stacks.environment import Environment
-from pixelfault.stacks.libraries import UNDER_TEST
 from pixelfault.terminal import say
 
 _CONNECT_SECONDS = 10

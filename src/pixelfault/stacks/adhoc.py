@@ -13,19 +13,14 @@ from packaging.version import Version
 
 from pixelfault.errors import BuildError, SetupError
 from pixelfault.files import write_text
+from pixelfault.libraries import LIBRARIES, library_of, loaded_by, modules_to_preload
 from pixelfault.paths import cache_dir
 from pixelfault.stacks.cache import Slot, shared_downloads
 from pixelfault.stacks.causes import MachineError
-from pixelfault.stacks.libraries import (
-    exact_version,
-    library_of,
-    modules_to_preload,
-    parse_requirement,
-    satisfied,
-)
 from pixelfault.stacks.locking import pin_wheels
 from pixelfault.stacks.named import load_stack
 from pixelfault.stacks.pythons import PYTHONS, applies
+from pixelfault.stacks.requirements import exact_version, parse_requirement, satisfied
 from pixelfault.stacks.sources import configured_sources
 from pixelfault.stacks.stack import Stack, digest
 from pixelfault.stacks.tools import Tools, chosen_index
@@ -33,16 +28,10 @@ from pixelfault.terminal import Progress, say
 from pixelfault.units import GIB, MIB
 
 FORMAT = 2
+_SMALLEST, _CUDA_WHEELS = 200 * MIB, 4 * GIB
 _NEVER_IMPORTED = ("triton",)
 _FFCV_RECIPE = "ffcv-0.0.3"  # its libraries compile every ffcv release
 _GRACE = timedelta(days=2)  # torch and torchvision are uploaded hours apart, in either order
-# What old releases need of their companions, and do not declare.
-_UNDECLARED = {
-    "opencv-python<4.10.0.84": "numpy<2",
-    "torch<2.3": "numpy<2",
-    "torchvision<0.17": "setuptools<80",
-    "torchvision<0.5": "pillow<7",
-}
 _UNDATED = (
     "companions cannot be taken as of the release's date: the index gives no upload times, or "
     "nothing fits. The newest known to suit it are used; pin others with --with."
@@ -163,9 +152,9 @@ def _stack(packages: list[Requirement], resolution: _Resolution, oldest: bool = 
     request = list(map(str, packages)) if any(map(exact_version, packages)) else chosen
     if oldest:
         request = list(dict.fromkeys([*chosen, *pins]))
-    size = 200 * MIB
-    if "torch" in by_name:
-        size = 6 * GIB if any(name.startswith("nvidia-") for name in by_name) else 2 * GIB
+    size = max(_SMALLEST, sum(one.megabytes for one in loaded_by(by_name)) * MIB)
+    if any(name.startswith("nvidia-") for name in by_name):
+        size += _CUDA_WHEELS
     return Stack(
         name=chosen[0].replace("==", "-") if chosen else f"bare-{python}",
         python=python,
@@ -234,13 +223,13 @@ def _pin_with_known_limits(
     tools: Tools, packages: list[Requirement], python: str, as_of: str | None, oldest: bool
 ) -> list[str]:
     wanted = list(map(str, packages))
-    if any(library_of(one.name).startswith("torch") for one in packages):
-        wanted += ["numpy", "setuptools"]  # some releases import these and do not declare them
+    wanted += [name for one in loaded_by(one.name for one in packages) for name in one.undeclared]
     pins = pin_wheels(tools, wanted, python, as_of, _NEVER_IMPORTED, oldest)
     versions = Stack("", python, 0, wheels=tuple(pins)).versions
     broken = [
         limit
-        for release, limit in _UNDECLARED.items()
+        for library in LIBRARIES.values()
+        for release, limit in library.limits.items()
         if satisfied(parse_requirement(release), versions)
         and library_of(parse_requirement(limit).name) in versions
         and not satisfied(parse_requirement(limit), versions)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pixelfault.errors import BuildError, SetupError
 from pixelfault.stacks.environment import Environment, user_environment
-from pixelfault.stacks.libraries import parse_requirement
+from pixelfault.stacks.requirements import parse_requirement
 from pixelfault.terminal import Progress, say
 
 

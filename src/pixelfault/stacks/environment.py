@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pixelfault.errors import SetupError
+from pixelfault.libraries import library_of
 from pixelfault.paths import PACKAGE
-from pixelfault.stacks.libraries import library_of
 
 PROBE_ENTRY = PACKAGE / "probe" / "__main__.py"
 _DESCRIBE_SECONDS = 120

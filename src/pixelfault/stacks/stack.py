@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pixelfault.stacks.libraries import library_of
+from pixelfault.libraries import library_of
 from pixelfault.units import GIB
 
 

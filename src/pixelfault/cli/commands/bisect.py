@@ -54,7 +54,7 @@ def bisect(
     from pixelfault.bisect.request import Request, package_name, repeats_for
     from pixelfault.cases.corpus import find_case
     from pixelfault.runner.judge import Settings
-    from pixelfault.stacks.libraries import parse_requirement
+    from pixelfault.stacks.requirements import parse_requirement
 
     case = find_case(name)
     request = Request(

@@ -23,9 +23,9 @@ def register(app: typer.Typer) -> None:
 
 def list_stacks(as_json: JsonOption = False) -> None:
     """Show the named stacks, and whether each is built."""
+    from pixelfault.libraries import UNDER_TEST
     from pixelfault.paths import cache_dir
     from pixelfault.stacks.cache import Slot
-    from pixelfault.stacks.libraries import UNDER_TEST
     from pixelfault.stacks.named import named_stacks
 
     rows = [("STACK", "STATE", "SIZE", "HOLDS")]

@@ -1,0 +1,14 @@
+"""ffcv."""
+
+from .library import Library
+
+LIBRARY = Library(
+    "ffcv",
+    packages=("ffcv",),
+    module="ffcv",
+    megabytes=10,
+    pulls_in=("torch", "numpy", "numba", "opencv", "pillow"),
+    slow=True,  # it compiles every pipeline
+    trace=r"\b(?:lib)?ffcv\b",
+    common_frames=("ffcv/loader/epoch_iterator.py:__next__", "ffcv/writer.py:_write_common"),
+)

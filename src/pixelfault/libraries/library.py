@@ -1,0 +1,78 @@
+"""The records that each library's file fills in."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Callable, Mapping
+
+Load = Callable[[Any], Any]
+JPEG_AND_PNG = "jpg jpeg jpe jfif mpo png apng"
+CLASSIC_FORMATS = f"{JPEG_AND_PNG} bmp dib tif tiff webp jp2 pbm pgm ppm pnm ras"
+JPEG_VARIABLES = ("JSIMD_", "JPEGMEM")
+CODEC_VARIABLES = (*JPEG_VARIABLES, "OPJ_", "LIBTIFF_")
+_HEAVY_MEGABYTES = 1000
+
+
+@dataclass(frozen=True)
+class Loader:
+    """How `scan` decodes a file with a library."""
+
+    make: Callable[[bool], Load]
+    """It runs in the target interpreter: it imports the library, and returns a function of a path.
+
+    Its argument asks for the channels as they are stored, where training would convert to RGB.
+    """
+    formats: str
+    """The extensions that every release claims."""
+    refusal: str
+    """The library's words for a format that it does not know."""
+    added: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    """The extensions that it has claimed since a release."""
+    variables: tuple[str, ...] = ()
+    """How the names start of the environment variables that change its decoding."""
+
+    def claimed(self, version: str) -> set[str]:
+        release = tuple(map(int, re.findall(r"\d+", version)[:2]))
+        later = [names for since, names in self.added.items() if release >= since]
+        return {f".{name}" for names in (self.formats, *later) for name in names.split()}
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    """The name of its file, which is also what headers, results and `--loader` call it."""
+    packages: tuple[str, ...]
+    """Every package that provides it. The first is the one to install."""
+    module: str
+    """The import that loads it."""
+    megabytes: int
+    """Its size on disk, roughly, without what it pulls in."""
+    pulls_in: tuple[str, ...] = ()
+    """Every other library that importing it loads."""
+    undeclared: tuple[str, ...] = ()
+    """Packages that it imports, and that pip does not install with it."""
+    limits: Mapping[str, str] = field(default_factory=dict)
+    """What old releases need of their companions, and do not declare."""
+    under_test: bool = True
+    slow: bool = False
+    """Its cases take many seconds even when they pass."""
+    trace: str | None = None
+    """A regular expression for what shows, in a stack or near it, that the library took part."""
+    common_frames: tuple[str, ...] = ()
+    """Frames that every load, save or wait goes through, whatever is wrong."""
+    stands_for: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Frames that choose among other functions in native code, and so stand for each of them."""
+    loader: Loader | None = None
+
+    @property
+    def package(self) -> str:
+        return self.packages[0]
+
+    @property
+    def top_level_module(self) -> str:
+        return self.module.partition(".")[0]
+
+    @property
+    def heavy(self) -> bool:
+        return self.megabytes >= _HEAVY_MEGABYTES

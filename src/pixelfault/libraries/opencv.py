@@ -1,0 +1,43 @@
+"""OpenCV."""
+
+from typing import Any
+
+from .library import CLASSIC_FORMATS, CODEC_VARIABLES, Library, Load, Loader
+
+
+def _make_loader(as_stored: bool) -> Load:
+    import cv2
+
+    def load(path: str) -> Any:
+        upright = cv2.imread(path)
+        if upright is None or not as_stored:
+            return upright
+        stored = cv2.imread(path, cv2.IMREAD_UNCHANGED)  # which also skips the EXIF rotation
+        turned = stored is not None and stored.shape[:2] != upright.shape[:2]
+        return stored.swapaxes(0, 1) if turned else stored
+
+    return load
+
+
+LIBRARY = Library(
+    "opencv",
+    packages=(
+        "opencv-python-headless",
+        "opencv-python",
+        "opencv-contrib-python",
+        "opencv-contrib-python-headless",
+        "py-opencv",
+    ),
+    module="cv2",
+    megabytes=130,
+    pulls_in=("numpy",),
+    limits={"opencv-python<4.10.0.84": "numpy<2"},
+    trace=r"\bcv2\b|\bcv::|(?i:opencv)",
+    loader=Loader(
+        _make_loader,
+        formats=f"{CLASSIC_FORMATS} hdr pic pfm sr",
+        added={(4, 12): "gif avif"},
+        refusal="OpenEXR codec is disabled",
+        variables=("OPENCV_", *CODEC_VARIABLES),
+    ),
+)

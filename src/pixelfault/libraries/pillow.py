@@ -1,0 +1,57 @@
+"""Pillow."""
+
+import warnings
+from typing import Any
+
+from .library import CLASSIC_FORMATS, CODEC_VARIABLES, Library, Load, Loader
+
+
+def _make_loader(as_stored: bool) -> Load:
+    from PIL import Image
+
+    Image.preinit()  # or else every batch would import the common plugins again
+
+    def load(path: str) -> Any:
+        # From a file object, as ImageFolder does.
+        with open(path, "rb") as file:
+            image = Image.open(file)
+            image.load()
+            converted = image if image.mode == "RGB" else image.convert("RGB")
+            if image.format != "JPEG":
+                _load_later_frames(Image.open(file))
+            return image if as_stored else converted
+
+    return load
+
+
+def _load_later_frames(image: Any) -> None:
+    """Training reads the first frame, so a later one that fails is only a warning."""
+    try:
+        for frame in range(1, getattr(image, "n_frames", 1)):
+            image.seek(frame)
+            image.load()
+    except MemoryError:
+        raise
+    except Exception as error:
+        warnings.warn(f"a later frame does not decode: {error}", stacklevel=1)
+
+
+LIBRARY = Library(
+    "pillow",
+    packages=("pillow", "pillow-simd"),
+    module="PIL.Image",
+    megabytes=20,
+    trace=r"\bPIL[/\\.]",
+    common_frames=(
+        *(f"PIL/Image.py:{name}" for name in ("load", "open", "save", "convert", "tobytes")),
+        *(f"PIL/ImageFile.py:{name}" for name in ("load", "_save", "_encode_tile")),
+    ),
+    loader=Loader(
+        _make_loader,
+        formats=f"{CLASSIC_FORMATS} gif j2k jpc jpf jpx tga ico cur icns pcx dcx dds psd sgi "
+        "xbm xpm",
+        added={(9, 5): "qoi", (10, 3): "pfm", (11, 3): "avif avifs"},
+        refusal="cannot identify image file",
+        variables=("PILLOW_", *CODEC_VARIABLES),
+    ),
+)

@@ -1,0 +1,18 @@
+"""PyTorch, for its DataLoader."""
+
+from .library import Library
+
+LIBRARY = Library(
+    "torch",
+    packages=("torch", "pytorch"),
+    module="torch",
+    megabytes=1800,
+    pulls_in=("numpy",),
+    undeclared=("numpy", "setuptools"),
+    limits={"torch<2.3": "numpy<2"},
+    trace=r"torch[/\\]utils[/\\]data[/\\]|DataLoader worker",
+    common_frames=tuple(
+        f"torch/utils/data/dataloader.py:{name}"
+        for name in ("__next__", "_next_data", "_get_data", "_try_get_data")
+    ),
+)

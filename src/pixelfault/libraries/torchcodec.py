@@ -1,0 +1,28 @@
+"""torchcodec, which takes over torchvision's image codecs."""
+
+import functools
+
+from .library import JPEG_AND_PNG, JPEG_VARIABLES, Library, Load, Loader
+
+
+def _make_loader(as_stored: bool) -> Load:
+    from torchcodec.decoders import decode_image
+
+    return functools.partial(decode_image, mode="UNCHANGED" if as_stored else "RGB")
+
+
+LIBRARY = Library(
+    "torchcodec",
+    packages=("torchcodec",),
+    module="torchcodec",
+    megabytes=30,
+    pulls_in=("torch", "numpy"),
+    undeclared=("torch",),
+    trace="torchcodec",
+    loader=Loader(
+        _make_loader,
+        formats=f"{JPEG_AND_PNG} webp gif avif heic heif",
+        refusal="Unsupported or unrecognized image format",
+        variables=("TORCHCODEC_", "TORCH_", *JPEG_VARIABLES),
+    ),
+)
