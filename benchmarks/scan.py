@@ -1,6 +1,6 @@
 """`pixelfault scan` against a bare pool and cleanvision, its rescan, and the driver's memory.
 
-Arguments choose the parts: `speed`, `cleanvision`, `memory`. The default is all three.
+Arguments choose the parts: `speed`, `failures`, `cleanvision`, `memory`. The default is all.
 Every time is that of a whole command, start-up included. All sides share one scratch environment.
 """
 
@@ -16,7 +16,7 @@ from pathlib import Path
 
 import uv
 
-FILES = 4000
+FILES = int(os.environ.get("BENCH_FILES", 4000))
 ROUNDS = 5
 JOBS = len(os.sched_getaffinity(0))
 LINKS_PER_FILE = 50_000  # ext4 allows 65,000
@@ -51,9 +51,10 @@ Imagelab(data_path=sys.argv[1]).find_issues(n_jobs=int(sys.argv[2]))
 """
 
 
-def seconds(*command: object) -> float:
+def seconds(*command: object, status: int = 0) -> float:
     started = time.perf_counter()
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+    process = subprocess.run(list(map(str, command)), capture_output=True)
+    assert process.returncode == status, process.stderr
     return time.perf_counter() - started
 
 
@@ -93,6 +94,21 @@ def speed(work: Path, python: Path) -> None:
     print("pool {:.2f} s, first scan {:.2f} s, rescan {:.2f} s".format(*medians))
     report("throughput against the pool", [pool / scan for pool, scan, _ in rounds], "0.9")
     report("rescan against the first scan", [scan / again for _, scan, again in rounds], "20")
+
+
+def failures(work: Path, python: Path) -> None:
+    """Cut 30% of the files short, so that Pillow decodes most of each and then raises."""
+    damaged = shutil.copytree(work / "jpegs", work / "damaged")
+    for number in range(FILES):
+        if number % 10 in (1, 4, 8):
+            path = damaged / f"{number}.jpg"
+            os.truncate(path, path.stat().st_size * 9 // 10)
+    ratios = []
+    for _ in range(ROUNDS):
+        healthy = first_scan(work, python)
+        command = [*scan_command(damaged, python), "--artifacts", work / "artifacts"]
+        ratios.append(seconds(*command, status=1) / healthy)
+    report("time with 30% errors against none", ratios, "at most 3")
 
 
 def cleanvision(work: Path) -> None:
@@ -139,7 +155,7 @@ def peak_megabytes(command: list[str]) -> float:
 
 
 def main() -> None:
-    parts = sys.argv[1:] or ["speed", "cleanvision", "memory"]
+    parts = sys.argv[1:] or ["speed", "failures", "cleanvision", "memory"]
     with tempfile.TemporaryDirectory(prefix="pixelfault-bench-") as name:
         work = Path(name)
         os.environ["PIXELFAULT_CACHE"] = str(work / "cache")
@@ -152,6 +168,8 @@ def main() -> None:
             print(f"{FILES:,} JPEGs of {size / 1000:.0f} KB, {JOBS} jobs", flush=True)
         if "speed" in parts:
             speed(work, python)
+        if "failures" in parts:
+            failures(work, python)
         if "cleanvision" in parts:
             cleanvision(work)
         if "memory" in parts:

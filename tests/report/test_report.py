@@ -108,6 +108,21 @@ def test_a_scan_shows_causes_with_thumbnails(cli, page, tmp_path):
     assert picture.get_property("naturalWidth") == 96
 
 
+def test_a_scan_shows_the_deaths_that_no_file_explains(cli, page, script, tmp_path):
+    source = """
+        import ctypes, itertools
+        calls = itertools.count()
+        make = lambda: type("D", (), {"__len__": lambda _: 3, "__getitem__": get})()
+        def get(_, index):
+            return ctypes.string_at(0) if next(calls) == 2 else 1
+    """
+    assert cli("scan", "--dataset", f"{script(source)}:make").returncode == 1
+    browser = page()
+    assert texts(browser, "h4") == ["crash that no file explains: the process died of SIGSEGV (1)"]
+    assert "in get" in texts(browser, "pre")[0]
+    assert "no file explains" in (tmp_path / "artifacts" / "report.md").read_text()
+
+
 def test_bisections_and_findings_are_shown(page):
     span = {"first": "8.3", "last": "9.1", "outcome": "crash", "label": "crash", "tested": 2}
     bisection = {"format": 1, "kind": "bisect", "script": "a.py", "package": "pillow"}

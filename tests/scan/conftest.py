@@ -85,6 +85,12 @@ def acting(script):
 
 
 @pytest.fixture
+def loader(script):
+    """loader(source) gives the arguments that choose that source's `load`."""
+    return lambda source: ("--loader", f"{script(source)}:load")
+
+
+@pytest.fixture
 def calls(tmp_path):
     """The names that the acting loader has been given since the last look."""
 
@@ -103,10 +109,12 @@ def scan(cli, data):
 
     def run(*options, path=data):
         process = cli("scan", *filter(None, [path]), "--json", "--jobs", 2, *options)
-        lines = json_lines(process)
+        every = json_lines(process)
+        run.unexplained = [line for line in every if line.get("kind") == "unexplained"]
+        lines = [line for line in every if line not in run.unexplained]
         records = {line["path"].removeprefix(f"{data}/"): line for line in lines}
         assert 0 < len(records) == len(lines), process.stderr
-        assert process.returncode == any(line["outcome"] != "ok" for line in lines), process.stderr
+        assert process.returncode == any(line["outcome"] != "ok" for line in every), process.stderr
         run.stderr = process.stderr
         return records
 

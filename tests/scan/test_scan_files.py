@@ -47,6 +47,9 @@ def test_a_folder_with_loops_and_special_files(images, data, tmp_path):
         "# train\na.png\tgreat white shark\nb 2.png\t1 2\n{latin}\t3\na.png\t4\n",
         'path,label\n"a.png","x, y"\n,\nb 2.png,1\n{latin},2\n',
         "{data}/a.png;0\n./b 2.png;1\n../data/{latin};mask.png\n",
+        ",path,label\n0,a.png,cat\n1,b 2.png,dog\n2,{latin},cat\n",
+        'Train split\n\nID;Caption;File\n1;"two\nlines";a.png\n2;5" wide;b 2.png\n3;;{latin}\n;;\n',
+        "0 a.png\n1 b 2.png\n2 {latin}\n",
     ],
 )
 def test_a_list_as_people_save_it(images, data, text):
@@ -65,7 +68,52 @@ def test_a_lists_good_lines_keep_their_labels(scan, images, data, tmp_path):
     records = scan("--good", "good.csv", path=data / "list.csv")
     assert records["lost one.png"]["detail"] == "missing file"
     assert records["pipe.png"]["detail"] == "not a regular file"
-    assert (tmp_path / "good.csv").read_text() == "path,label\nb.png,1\na.png,4\n"
+    assert (tmp_path / "good.csv").read_text() == f"path,label\n{data}/b.png,1\n{data}/a.png,4\n"
+
+
+def test_good_lines_beside_their_list_stay_as_they_were(scan, images, data):
+    images("a.png", "b.png")
+    good = 'path,caption\na.png,"one\ntwo.png"\nb.png,"x, ""y"""\n'
+    (data / "list.csv").write_text(f'{good}gone.png,"three\nfour"\n')
+    assert len(scan("--good", data / "good.csv", path=data / "list.csv")) == 3
+    assert (data / "good.csv").read_text() == good
+
+
+@pytest.mark.parametrize("missing", ["sub/gone", "gone.npy", "gone.jpg"])
+def test_a_missing_file_at_the_top_is_no_header(images, data, missing):
+    images("a.png")
+    (data / "list.txt").write_text(f"{missing}\na.png\n")
+    assert listed(data / "list.txt")[1] == {f"{data}/{missing}": "missing file"}
+
+
+def test_the_working_folder_does_not_stand_in_for_a_missing_file(images, data, monkeypatch):
+    images("../gone.png", "a.png")
+    monkeypatch.chdir(data.parent)
+    (data / "list.txt").write_text("gone.png\na.png\n")
+    assert listed(data / "list.txt")[1] == {f"{data}/gone.png": "missing file"}
+
+
+def test_a_column_of_masks_is_not_passed_over_in_silence(images, data):
+    images("a.png", "mask.png")
+    (data / "list.csv").write_text("image,mask\na.png,mask.png\n")
+    files, _, passed_over = listed(data / "list.csv")
+    assert (files, passed_over["other columns that name files"]) == ([f"{data}/a.png"], 1)
+
+
+@pytest.mark.parametrize("flag", ["--csv", "--good"])
+def test_an_output_replaces_only_an_earlier_output(cli, images, data, tmp_path, flag):
+    images("a.png")
+    (tmp_path / "list.txt").write_text("data/a.png\n")
+    (tmp_path / "notes.txt").write_text("mine\n")
+    (tmp_path / "link.png").symlink_to("data/a.png")
+    image = (data / "a.png").read_bytes()
+    for taken in ("data/a.png", "link.png", "notes.txt"):
+        assert_refused(cli("scan", "list.txt", flag, taken), "would overwrite")
+    assert ((data / "a.png").read_bytes(), (tmp_path / "notes.txt").read_text()) == (
+        image,
+        "mine\n",
+    )
+    assert [cli("scan", "list.txt", flag, "out").returncode for _ in range(2)] == [0, 0]
 
 
 def test_odd_names_stay_text(scan, images, data, tmp_path, script):
@@ -96,7 +144,9 @@ def test_odd_names_stay_text(scan, images, data, tmp_path, script):
         (["data"], "No image files found"),
         (["nowhere"], "No such file"),
         (["data/stale.txt"], "no line of"),
-        (["data/wide.txt"], "UTF-8"),
+        (["data/binary.txt"], "NUL bytes"),
+        (["data", "--loader", "pillow", "--loader", "opencv"], "given 2 times"),
+        (["data", "--quarantine-most"], "needs --quarantine"),
         (["data/stale.txt", "--good", "data/stale.txt"], "would overwrite"),
         (["data", "--csv", "data/../script.py/out.csv"], "Cannot write"),
         (["data", "--loader", "pilow"], "one of pillow"),
@@ -107,7 +157,7 @@ def test_odd_names_stay_text(scan, images, data, tmp_path, script):
 def test_refusals(cli, data, script, arguments, phrase):
     script("")
     (data / "stale.txt").write_text("gone.jpg 1\n")
-    (data / "wide.txt").write_text("a.jpg\n", encoding="utf-16")
+    (data / "binary.txt").write_text("a.jpg\0")
     assert_refused(cli("scan", *arguments), phrase)
 
 

@@ -1,3 +1,4 @@
+import fcntl
 import itertools
 import os
 import shutil
@@ -51,6 +52,41 @@ def test_there_and_back(cli, scan, images, data, acting, held):
     assert os.readlink(data / "link.png") == "nowhere"
     assert os.listdir(held) == []
     assert_refused(cli("restore", held), "no quarantine record")
+
+
+def test_most_of_a_dataset_moves_only_when_asked(cli, images, data, acting):
+    images("a.png", *(f"raise{number}.png" for number in range(6)))
+    assert_refused(cli("scan", data, *acting, "--quarantine", "held"), "--quarantine-most")
+    assert len(contents(data)) == 7
+    assert cli("scan", data, *acting, "--quarantine", "held", "--quarantine-most").returncode == 1
+    assert contents(data).keys() == {"a.png"}
+
+
+def test_a_typo_in_the_loader_moves_nothing(scan, images, data, loader):
+    images("a.png", "b.png")
+    scan(
+        *loader("load = lambda path: Imge.open(path)"), "--quarantine", "held", "--quarantine-most"
+    )
+    assert "the fault may be the loader's" in scan.stderr
+    assert len(contents(data)) == 2
+
+
+def test_a_file_behind_a_linked_folder_stays(scan, images, data, acting, tmp_path):
+    images("a.png", "../shared/none.png")
+    (data / "cats").symlink_to("../shared")
+    scan(*acting, "--quarantine", "held")
+    assert "a linked folder leads out" in scan.stderr
+    assert (tmp_path / "shared" / "none.png").exists()
+
+
+def test_the_lock_follows_the_rule_of_nfs(images, data, tmp_path, monkeypatch):
+    monkeypatch.setattr(fcntl, "flock", fcntl.lockf)  # which is what NFS turns it into
+    images("a.png")
+    with closing(Ledger()) as ledger:
+        ledger.add([(str(data / "a.png"), stamp_of((data / "a.png").stat()))])
+        ledger.record({str(data / "a.png"): Finding("error")})
+        assert quarantine(ledger, str(data), tmp_path / "held", with_warnings=False).moved == 1
+    assert restore(tmp_path / "held").moved == 1
 
 
 def test_nothing_is_overwritten_either_way(cli, scan, images, data, acting, tmp_path):

@@ -12,8 +12,11 @@ import psutil
 import pytest
 from support import assert_refused, eventually, running
 
+from pixelfault import machine
 from pixelfault.scan.cache import cache_path
 from pixelfault.scan.plan import Loader, Plan
+from pixelfault.scan.scanning import _default_jobs
+from pixelfault.units import GIB
 
 NAMES = [f"{number:02}.png" for number in range(40)]
 
@@ -63,6 +66,60 @@ def test_editing_a_module_that_the_loader_imports_is_a_change(outcomes, images, 
     for result, outcome in (("1234", "ok"), ("None", "wrong")):
         script(f"RESULT = {result}", "helper.py")
         assert outcomes("--loader", f"{loader}:load") == {"a.png": outcome}
+
+
+def test_editing_a_package_imported_by_a_computed_name_is_a_change(
+    outcomes, images, script, loader, cli_variables, tmp_path
+):
+    images("a.png")
+    cli_variables["PYTHONPATH"] = str(tmp_path / "src")
+    chosen = loader("load = lambda path: __import__('my' + 'lib').RESULT")
+    for result, outcome in (("123456", "ok"), ("None", "wrong")):
+        script("from .inner import RESULT", "src/mylib/__init__.py")
+        script(f"RESULT = {result}", "src/mylib/inner.py")
+        assert outcomes(*chosen) == {"a.png": outcome}
+
+
+def test_a_librarys_own_variables_are_in_the_key(environment, monkeypatch):
+    plans = [Plan(Loader("opencv")), Plan(Loader("load", "mine.py")), Plan(Loader("pillow"))]
+    before = [cache_path(plan, environment, []) for plan in plans]
+    monkeypatch.setenv("OPENCV_IO_MAX_IMAGE_PIXELS", "10")
+    kept = [cache_path(plan, environment, []) in before for plan in plans]
+    assert kept == [False, False, True]
+
+
+def test_a_scan_killed_inside_an_import_leaves_nothing(
+    start, images, data, loader, cli_variables, tmp_path
+):
+    images("a.png")
+    (temp := tmp_path / "temp").mkdir()
+    cli_variables["TMPDIR"] = str(temp)
+    chosen = loader("import time; open('importing', 'w'); time.sleep(1000)")
+    process = start("pixelfault", "scan", data, *chosen)
+    eventually((tmp_path / "importing").exists)
+    children = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
+    assert os.listdir(temp)
+    process.kill()
+    eventually(lambda: not any(map(running, children)) and not os.listdir(temp))
+
+
+def test_the_default_jobs_fit_the_container(monkeypatch):
+    monkeypatch.setattr(machine, "usable_cpus", lambda: 8)
+    for memory, jobs in ((100 * GIB, 8), (3 * GIB, 3), (GIB // 2, 1)):
+        monkeypatch.setattr(machine, "available_memory", lambda memory=memory: memory)
+        assert _default_jobs(4 * GIB) == jobs
+
+
+def test_a_scheduler_without_pixelfault_is_named(start, cli, images, data, script, tmp_path):
+    pytest.importorskip("distributed")
+    images("a.png")
+    hide = script("import sys; sys.modules['pixelfault'] = None", "hide.py")
+    options = ["--host=127.0.0.1", "--port=0", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    found = tmp_path / "scheduler.json"
+    start("distributed.cli.dask_scheduler", *options, "--preload", hide, "--scheduler-file", found)
+    eventually(lambda: found.exists() and found.read_text().endswith("}"))
+    address = json.loads(found.read_text())["address"]
+    assert_refused(cli("scan", data, "--scheduler", address), f"scheduler at {address} lacks")
 
 
 def test_options_and_versions_are_in_the_key(environment):

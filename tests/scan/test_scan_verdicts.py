@@ -61,14 +61,15 @@ def test_the_file_that_did_the_damage_is_blamed(outcomes, images, acting, names)
 
 
 @pytest.mark.skipif(not _malloc_checker(), reason="this libc has no libc_malloc_debug")
-def test_an_overflow_that_a_plain_process_survives_is_caught(scan, images, acting):
-    images("a.png", "overflow.png", "z.png")
+@pytest.mark.parametrize("others", [["a.png", "z.png"], []])
+def test_an_overflow_that_a_plain_process_survives_is_caught(scan, images, acting, others):
+    images("overflow.png", *others)
     records = scan(*acting)
     assert [name for name in records if records[name]["outcome"] != "ok"] == ["overflow.png"]
     assert "heap was damaged" in records["overflow.png"]["detail"]
 
 
-def test_a_loader_that_only_the_heap_checks_kill_condemns_no_file(outcomes, images, script):
+def test_a_loader_that_only_the_heap_checks_kill_condemns_no_file(scan, images, script):
     images("a.png", "b.png")
     source = """
         import ctypes
@@ -78,13 +79,15 @@ def test_a_loader_that_only_the_heap_checks_kill_condemns_no_file(outcomes, imag
             ctypes.pythonapi.PyMem_RawFree(ctypes.c_void_p(libc.malloc(100)))
             return path
     """
-    assert set(outcomes("--loader", f"{script(source)}:load").values()) == {"ok"}
+    assert {one["outcome"] for one in scan("--loader", f"{script(source)}:load").values()} == {"ok"}
+    assert scan.unexplained == []
+    assert ("so they were off" in scan.stderr) == bool(_malloc_checker())
 
 
 def test_a_leak_across_files_blames_none_and_is_mentioned(scan, images, acting):
     images(*(f"leak{number}.png" for number in range(4)))
     assert {one["outcome"] for one in scan(*acting, "--memory", "200M").values()} == {"ok"}
-    assert "each of their files passed alone" in scan.stderr
+    assert [one["outcome"] for one in scan.unexplained] == ["memory"]
 
 
 def test_causes_are_named_in_plain_words(scan, images, data, tmp_path):

@@ -57,6 +57,15 @@ def render_markdown(results: Results) -> str:
             for cause in scan["causes"]
         ],
     )
+    parts += _table(
+        "Failures that no file explains",
+        ("Dataset", "Loader", "Outcome", "Cause", "Times"),
+        [
+            (scan["root"], scan["loader"], one["outcome"], one["cause"], one["count"])
+            for scan in results.scans
+            for one in scan.get("unexplained", ())
+        ],
+    )
     return "\n\n".join(parts) + "\n"
 
 
@@ -73,7 +82,7 @@ def _table(title: str, heading: Sequence[str], rows: Sequence[Sequence[object]])
         return []
     lines = [_line(heading), "|---" * len(heading) + "|"]
     lines += [_line(map(_literal, row)) for row in rows[:_MAX_ROWS]]
-    more = [f"And {len(rows) - _MAX_ROWS} more in report.html."] * (len(rows) > _MAX_ROWS)
+    more = [f"And {len(rows) - _MAX_ROWS} more in report.html."] if len(rows) > _MAX_ROWS else []
     return [f"### {title}", "\n".join(lines), *more]
 
 

@@ -1,12 +1,12 @@
 """Thumbnails of a scan's bad files. They may kill a decoder, so each is made in a probe's child."""
 
 import base64
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from pixelfault.cases.outcome import Outcome
 from pixelfault.errors import BuildError
+from pixelfault.files import scratch_folder
 from pixelfault.runner.job import Job
 from pixelfault.runner.records import Record
 from pixelfault.runner.runner import Runner
@@ -46,8 +46,8 @@ def _with_pillow(choice: Choice) -> Environment:
 
 
 def _make(paths: list[str], environment: Environment) -> Iterator[tuple[str, str]]:
-    with Runner() as runner, tempfile.TemporaryDirectory() as folder:
-        target = Path(folder, "thumbnail.png")
+    with Runner() as runner, scratch_folder() as folder:
+        target = folder / "thumbnail.png"
         for path in paths:
             arguments = (str(Path(path).absolute()), str(target))
             job = Job(_SCRIPT, arguments, ("PIL.Image",), timeout=_SECONDS, memory=2 * GIB)

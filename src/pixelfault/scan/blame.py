@@ -2,9 +2,10 @@
 
 Only a process that ended cleanly is believed about several items, and only one that had a single
 item is believed about a death. The item at which a process dies may be innocent: an earlier one
-can damage the heap and return.
+can damage the heap and return, and a loader can die at random.
 """
 
+import functools
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,11 +13,17 @@ from dataclasses import dataclass, field
 from pixelfault.cases.outcome import Outcome
 from pixelfault.runner.job import Result
 from pixelfault.scan import causes
-from pixelfault.scan.finding import Finding
-from pixelfault.scan.lane import Attempt, Lane
+from pixelfault.scan.finding import FAILED, Finding
+from pixelfault.scan.lane import Attempt, Fields, Lane
+from pixelfault.scan.messages import Messages
 from pixelfault.scan.plan import Item
+from pixelfault.scan.review import Reviewed, review
 
 _TRIES_FOR_A_RARE_CRASH = 3
+_REPEATS = 2
+# Where deaths come and go, a file must cause them all, or several while a control causes none.
+_ERRATIC_TRIES, _ERRATIC_DEATHS, _CONTROL_TRIES = 12, 3, 24
+_UNJUDGED = "not judged, since files that had passed were failing too"
 
 
 @dataclass
@@ -26,62 +33,74 @@ class Judged:
     unexplained: list[tuple[Item, Result]] = field(default_factory=list)
     """Deaths that no item causes alone, each with the item that the process had reached."""
     seconds: float = 0.0
+    loader_errors: list[Finding] = field(default_factory=list)
+    """Errors in the batch that the item does not cause alone."""
+    loader_messages: Messages = field(default_factory=dict)
+    known_good: list[Item] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    """The user's code that the loader has imported when called."""
+    lacked_control: bool = False
+    """Whether items failed while no file was known to pass."""
 
 
-def judge_batch(lane: Lane, items: Sequence[Item]) -> Judged:
+@dataclass(frozen=True)
+class _Death:
+    attempt: Attempt
+    result: Result
+    victim: Item | None = None
+    """The healthy item that must follow for the process to die."""
+
+
+def judge_batch(lane: Lane, items: Sequence[Item], known_good: Sequence[Item] = ()) -> Judged:
     started = time.monotonic()
     inquiry = _Inquiry(lane)
     waiting = [items]
     while waiting:
         waiting += filter(None, inquiry.settle(waiting.pop()))
-    inquiry.judged.seconds = time.monotonic() - started
-    return inquiry.judged
-
-
-def _ended_in(attempt: Attempt, outcome: Outcome) -> bool:
-    return attempt.death is not None and attempt.death.outcome is outcome
+    judged = inquiry.conclude(known_good)
+    judged.seconds = time.monotonic() - started
+    return judged
 
 
 class _Inquiry:
     def __init__(self, lane: Lane) -> None:
         self._lane = lane
-        self.judged = Judged()
+        self._logged: dict[Item, Fields] = {}
+        self._deaths: dict[Item, _Death] = {}
+        self._unexplained: list[tuple[Item, Result]] = []
+        self._control_dies = functools.cache(self._dies_now_and_then)
 
     def settle(self, items: Sequence[Item]) -> list[Sequence[Item]]:
-        """Judge what one process allows, and return the batches that are still to be run."""
+        """Learn what one process allows, and return the batches that are still to be run."""
         if len(items) == 1:
             self._dies_alone(items[0])
             return []
         attempt = self._lane.attempt(items)
         if attempt.death is None:
-            for item, fields in zip(items, attempt.logged, strict=True):
-                if fields.get("system"):  # descriptors may have run out through the others' leaks
-                    self._dies_alone(item)
-                else:
-                    self.judged.findings[item] = causes.of_logged(item, fields)
+            self._logged.update(zip(items, attempt.logged, strict=True))
             return []
         at = min(len(attempt.logged), len(items) - 1)
         earlier, suspect, rest = items[:at], items[at], items[at + 1 :]
-        if self._dies_alone(suspect, plain=_ended_in(attempt, Outcome.HANG)):
+        if self._dies_alone(suspect, plain=attempt.ended_in(Outcome.HANG)):
             return [rest, earlier]
         # A list, not a generator: there may be several culprits.
         culprits = [item for item in earlier if self._dies_alone(item)]
         if not culprits and not self._find_hidden_culprit(earlier, suspect, attempt.death):
-            self.judged.unexplained.append((suspect, attempt.death))
+            self._unexplained.append((suspect, attempt.death))
         return [rest]
 
     def _dies_alone(self, item: Item, plain: bool = False) -> bool:
-        attempt = self._lane.attempt([item], plain)
-        # A fork can hang where a new process would not, and so can malloc's checks on a damaged
-        # heap. They also kill a loader that mixes allocators, whatever the file.
-        doubtful = _ended_in(attempt, Outcome.CRASH) and not self._lane.proven
-        if not plain and (doubtful or _ended_in(attempt, Outcome.HANG)):
-            return self._dies_alone(item, plain=True)
+        attempt = self._lane.alone(item, plain)
         if attempt.death:
-            self._blame(item, attempt.death, " after the loader returned" * len(attempt.logged))
+            self._accuse(item, attempt)
         else:
-            self.judged.findings[item] = causes.of_logged(item, attempt.logged[0])
+            self._logged[item] = attempt.logged[0]
         return attempt.death is not None
+
+    def _accuse(self, item: Item, attempt: Attempt, victim: Item | None = None) -> None:
+        assert attempt.death
+        self._deaths[item] = _Death(attempt, attempt.death, victim)
+        self._logged.pop(item, None)
 
     def _find_hidden_culprit(self, earlier: Sequence[Item], victim: Item, death: Result) -> bool:
         """All have passed alone. Look for a rare crash, then for damage that needs a victim."""
@@ -91,15 +110,93 @@ class _Inquiry:
             return True
         if self._lane.attempt([victim, victim]).death:
             return False  # it would die after any item
-        deaths = {
-            item: one for item in earlier if (one := self._lane.attempt([item, victim]).death)
-        }
-        if len(deaths) > max(1, len(earlier) // 2):
+        pairs = {item: self._lane.attempt([item, victim]) for item in earlier}
+        deadly = [item for item in earlier if pairs[item].death]
+        if len(deadly) > max(1, len(earlier) // 2):
             return False
-        for item, one in deaths.items():
-            self._blame(item, one, " at the next file, which is healthy alone")
-        return bool(deaths)
+        for item in deadly:
+            self._accuse(item, pairs[item], victim)
+        return bool(deadly)
 
-    def _blame(self, item: Item, death: Result, when: str) -> None:
-        self.judged.findings[item] = causes.of_death(item, death, when)
-        self.judged.deaths[item] = death
+    def conclude(self, known_good: Sequence[Item]) -> Judged:
+        seen = review(self._lane, self._logged, known_good, died=bool(self._deaths))
+        if self._acquit_by_repeating(seen):
+            seen = review(self._lane, self._logged, known_good, died=bool(self._deaths))
+            for item, attempt in seen.died.items():  # these too have both lived and died
+                assert attempt.death
+                self._unexplained.append((item, attempt.death))
+                seen.findings[item] = Finding("broken", _UNJUDGED, _UNJUDGED, lasting=False)
+        judged = Judged(
+            seen.findings,
+            unexplained=self._unexplained,
+            loader_errors=seen.loader_errors,
+            loader_messages={**seen.loader_messages, **self._lane.notes},
+            known_good=seen.known_good,
+            sources=list(filter(None, self._lane.imported.values())),
+        )
+        for item, death in self._deaths.items():
+            judged.deaths[item] = death.result
+            judged.findings[item] = _finding(item, death)
+        if seen.control is None:
+            _withhold_blame(judged)
+        return judged
+
+    def _acquit_by_repeating(self, seen: Reviewed) -> bool:
+        """Move each death that does not repeat to the unexplained. Return whether any did not."""
+        for item, attempt in seen.died.items():
+            self._accuse(item, attempt)
+        # A hang or a blow-up is slow to repeat, and has been seen twice.
+        accused = [
+            item
+            for item, death in self._deaths.items()
+            if death.result.outcome not in (Outcome.HANG, Outcome.MEMORY)
+        ]
+        if seen.control is None or (
+            not (self._unexplained or seen.died)
+            and all(self._again(item).death for item in accused for _ in range(_REPEATS))
+        ):
+            return False
+        acquitted = [item for item in accused if not self._is_guilty(item, seen.control)]
+        return bool(acquitted)
+
+    def _again(self, item: Item) -> Attempt:
+        victim = self._deaths[item].victim
+        return self._lane.alone(item) if victim is None else self._lane.attempt([item, victim])
+
+    def _is_guilty(self, item: Item, control: Item) -> bool:
+        lived = [one for _ in range(_ERRATIC_TRIES) if not (one := self._again(item)).death]
+        often = _ERRATIC_TRIES - len(lived) >= _ERRATIC_DEATHS
+        if not lived or (often and not self._control_dies(control)):
+            return True
+        self._unexplained.append((item, self._deaths.pop(item).result))
+        self._logged[item] = lived[0].logged[0]
+        return False
+
+    def _dies_now_and_then(self, control: Item) -> bool:
+        # Twice in a process, since some of the accused have died in pairs.
+        return any(self._lane.attempt([control] * 2).death for _ in range(_CONTROL_TRIES))
+
+
+def _finding(item: Item, death: _Death) -> Finding:
+    when = " after the loader returned" if death.attempt.logged else ""
+    if death.result.worker_signal:
+        when = ""
+    if death.victim is not None:
+        when = " at the next file, which is healthy alone"
+    finding = causes.of_death(item, death.result, when)
+    return finding._replace(lasting=True) if death.attempt.spun else finding
+
+
+def _withhold_blame(judged: Judged) -> None:
+    """No control has passed, so the failures may be the loader's or the machine's."""
+    for item, finding in judged.findings.items():
+        if finding.outcome not in FAILED:
+            continue
+        if not judged.known_good:
+            judged.lacked_control = True
+            judged.findings[item] = finding._replace(lasting=False)
+            continue
+        detail = f"{_UNJUDGED}: {finding.detail}"
+        judged.findings[item] = Finding("broken", _UNJUDGED, detail, lasting=False)
+        if item in judged.deaths:
+            judged.unexplained.append((item, judged.deaths.pop(item)))

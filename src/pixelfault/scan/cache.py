@@ -4,33 +4,74 @@ import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from pixelfault.errors import SetupError
 from pixelfault.paths import cache_dir
-from pixelfault.scan.finding import OK, Finding
+from pixelfault.scan.damage import damage_in
+from pixelfault.scan.finding import OK, SAID, Finding
 from pixelfault.scan.ledger import VERDICT_COLUMNS, Ledger, stored
+from pixelfault.scan.loaders import library_variables
 from pixelfault.scan.plan import CHILD, Item, Plan
 from pixelfault.stacks.environment import Environment
 
-FORMAT = 1
+FORMAT = 2
+_PROCESS_VARIABLES = ("PYTHONPATH", "PYTHONWARNINGS", "LD_LIBRARY_PATH", "LD_PRELOAD")
+_CODE_OF_FORMAT_1 = Path(__file__).with_name("format_1_digests.txt")
+"""The digests of the code that wrote format 1, which are part of those files' names."""
 
 
 def cache_path(plan: Plan, environment: Environment, sources: Sequence[str]) -> Path:
     """Whatever could change a verdict, bar the file itself, is in the name."""
-    code = [*sorted(CHILD.parent.rglob("*.py")), *map(Path, sources)]
+    inherited = environment.variables()
+    facts = [
+        *map(_digest, sorted(CHILD.rglob("*.py"))),
+        *map(_digest, sources),
+        library_variables(plan.loader.built_in),
+        [inherited.get(name) for name in _PROCESS_VARIABLES],
+    ]
+    return _path(FORMAT, plan, environment, facts)
+
+
+def format_1_path(plan: Plan, environment: Environment, sources: Sequence[str]) -> Path | None:
+    """Return the same scan's cache in format 1, if that format's key covers this scan."""
+    built_in = plan.loader.built_in
+    if library_variables(built_in) or (built_in == "opencv" and plan.channels and plan.min_size):
+        return None  # it knew of no variables, and measured these images before their rotation
+    code = [*_CODE_OF_FORMAT_1.read_text().split(), *map(_digest, sources)]
+    path = _path(1, plan, environment, code)
+    return path
+
+
+def _path(version: int, plan: Plan, environment: Environment, code: Sequence[object]) -> Path:
     facts = [
         repr(plan),
         str(environment.python),
         environment.versions["python"],
         sorted(environment.packages.items()),
         os.environ.get("MALLOC_CHECK_"),
-        [hashlib.sha256(path.read_bytes()).hexdigest() for path in code],
+        code,
     ]
     key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
-    return cache_dir() / "scans" / f"v{FORMAT}-{key}.sqlite"
+    return cache_dir() / "scans" / f"v{version}-{key}.sqlite"
+
+
+def _digest(path: str | bytes | Path) -> str:
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return "gone"
+
+
+def _holds_without_a_retry(item: bytes | int, outcome: str, detail: bytes | None) -> bool:
+    """Format 1 kept failures that it had not tried alone. Only the file's own faults carry over."""
+    if outcome in (OK, "crash", "memory") or isinstance(item, int):
+        return True
+    unfit = outcome == "wrong" and any(word in (detail or b"") for word in (b"channel", b"smaller"))
+    return unfit or (outcome != "hang" and damage_in(os.fsdecode(item), outcome) is not None)
 
 
 class Cache:
@@ -40,6 +81,7 @@ class Cache:
         self._database = ledger.database
         self._path = path
         self._of_dataset = of_dataset
+        self._sources: set[str] = set()
         with self._explained():
             path.parent.mkdir(parents=True, exist_ok=True)
             self._database.execute("ATTACH ? AS cache", (os.fsencode(path),))
@@ -47,25 +89,47 @@ class Cache:
             self._database.executescript(
                 f"""PRAGMA cache.synchronous = OFF;
                     CREATE TABLE IF NOT EXISTS cache.known
-                        (item PRIMARY KEY, stamp, {VERDICT_COLUMNS}) WITHOUT ROWID;"""
+                        (item PRIMARY KEY, stamp, {VERDICT_COLUMNS}) WITHOUT ROWID;
+                    CREATE TABLE IF NOT EXISTS cache.sources (path PRIMARY KEY, digest);"""
             )
+
+    def carry_over(self, earlier: Path) -> None:
+        """Copy the verdicts of a cache in format 1, which stays as it is."""
+        self._database.create_function("holds", 3, _holds_without_a_retry)
+        with self._explained(earlier):
+            self._database.execute("ATTACH ? AS earlier", (os.fsencode(earlier),))
+            self._database.execute(
+                """INSERT OR IGNORE INTO cache.known
+                   SELECT * FROM earlier.known WHERE holds(item, outcome, detail)"""
+            )
+            self._database.execute("DETACH earlier")
 
     def recall(self) -> None:
         """Give the ledger each verdict whose file is unchanged, and whose dump is still there."""
         self._database.create_function("is_folder", 1, os.path.isdir)
         with self._explained():
+            sources = self._database.execute("SELECT * FROM cache.sources").fetchall()
+            if any(_digest(path) != digest for path, digest in sources):
+                self._database.executescript("DELETE FROM cache.known; DELETE FROM cache.sources")
             self._database.execute(
-                f"""INSERT OR IGNORE INTO verdicts SELECT item, {VERDICT_COLUMNS}
-                    FROM items JOIN cache.known USING (item, stamp)
+                f"""INSERT OR IGNORE INTO verdicts (item, {VERDICT_COLUMNS})
+                    SELECT item, {VERDICT_COLUMNS} FROM items JOIN cache.known USING (item, stamp)
                     WHERE artifacts IS NULL OR is_folder(artifacts)"""
             )
 
+    def depend_on(self, sources: Collection[str]) -> None:
+        """Note code that the loader imported only when called. An edit to it voids the cache."""
+        rows = [(stored(path), _digest(path)) for path in sources if path not in self._sources]
+        self._sources.update(sources)
+        with self._explained():
+            self._database.executemany("INSERT OR IGNORE INTO cache.sources VALUES (?, ?)", rows)
+
     def keep(self, findings: Mapping[Item, Finding]) -> None:
-        """From the ledger, which has recorded them."""
+        """Copy the lasting ones from the ledger, which has recorded them."""
         rows = [
             (stored(item),)
             for item, one in findings.items()
-            if one.lasting and (one.outcome == OK or not self._of_dataset)
+            if one.lasting and (one.outcome in (OK, SAID) or not self._of_dataset)
         ]
         with self._explained(), self._database:
             self._database.execute("BEGIN IMMEDIATE")
@@ -81,11 +145,11 @@ class Cache:
                 self._database.execute("DELETE FROM cache.known")
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, path: Path | None = None) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.Error) as error:
             raise SetupError(
-                f"Cannot use the scan cache {self._path}: {error}. "
+                f"Cannot use the scan cache {path or self._path}: {error}. "
                 "Delete that file, or give --no-cache."
             ) from None

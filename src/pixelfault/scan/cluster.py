@@ -51,12 +51,25 @@ class Cluster:
                 f"No Dask scheduler answers at {address}: {error}. "
                 "Give --scheduler the address that `dask scheduler` printed."
             ) from None
+        self._check_scheduler(address)
         same = choice if environment.managed else Choice(python=str(environment.python))
         self._order = _Order(uuid.uuid4().hex, same, _versions(environment), plan)
         self._executor = self._client.get_executor(pure=False)
         self._slots, self._recount_at = 0, 0.0
         if not self._client.nthreads():
             say(f"Waiting for a worker to join {address}")
+
+    def _check_scheduler(self, address: str) -> None:
+        """The scheduler unpickles each task before a worker does, so it needs our code as well."""
+        with _explained():
+            try:
+                self._client.run_on_scheduler(_end, "")
+            except (ImportError, AttributeError) as error:
+                self._client.close(timeout=_CONNECT_SECONDS)
+                raise SetupError(
+                    f"The Dask scheduler at {address} lacks this version of pixelfault ({error}). "
+                    "Install it there, as on the workers."
+                ) from None
 
     def slots(self) -> int:
         if time.monotonic() > self._recount_at:
@@ -65,9 +78,11 @@ class Cluster:
             self._recount_at = time.monotonic() + _RECOUNT_SECONDS
         return max(self._slots, 1)
 
-    def submit(self, items: Sequence[Item]) -> Future[Judged]:
+    def submit(self, items: Sequence[Item], known_good: Sequence[Item] = ()) -> Future[Judged]:
         with _explained():
-            future: Future[Judged] = self._executor.submit(_judge, self._order, tuple(items))
+            future: Future[Judged] = self._executor.submit(
+                _judge, self._order, tuple(items), known_good
+            )
         return future
 
     def result(self, done: Future[Judged]) -> Judged:
@@ -91,8 +106,8 @@ def _explained() -> Iterator[None]:
     except Exception as error:
         reason = f"{type(error).__name__}: {error}".partition("\n")[0].rstrip(":. ")
         raise SetupError(
-            f"The cluster failed ({reason}). Check that it is up, and that its workers have this "
-            "version of pixelfault. The same command then resumes the scan."
+            f"The cluster failed ({reason}). Check that it is up, and that its scheduler and "
+            "workers have this version of pixelfault. The same command then resumes the scan."
         ) from None
 
 
@@ -106,13 +121,13 @@ _lanes: dict[str, Lanes] = {}
 _timers: dict[str, threading.Timer] = {}
 
 
-def _judge(order: _Order, items: Sequence[Item]) -> Judged:
+def _judge(order: _Order, items: Sequence[Item], known_good: Sequence[Item]) -> Judged:
     with _lock:
         if order.scan not in _lanes:
             _lanes[order.scan] = Lanes(_same_environment(order), order.plan)
         lanes = _lanes[order.scan]
     try:
-        return lanes.judge(items)
+        return lanes.judge(items, known_good)
     finally:
         _close_later(order.scan, lanes)
 

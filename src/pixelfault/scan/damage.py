@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 Bytes = mmap.mmap
 
+UNREADABLE = "cannot be read"
 _HUGE_PIXELS = 89_478_485  # where Pillow starts to warn of a decompression bomb
 _MOST_PARTS = 100_000
 _PNG = b"\x89PNG\r\n\x1a\n"
@@ -43,7 +44,17 @@ def damage_in(path: str, outcome: str) -> str | None:
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 return next(_remarks(path, data, outcome), None)
     except OSError as error:
-        return f"cannot be read ({error.strerror})"
+        return f"{UNREADABLE} ({error.strerror})"
+
+
+def extensions_of_content(path: str) -> tuple[str, ...]:
+    """Return the usual extensions of the image format that the file starts as, if it is one."""
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            head = file.read(16)
+    except OSError:
+        return ()
+    return next((names for pattern, _, names in _FORMATS if re.match(pattern, head)), ())
 
 
 def _remarks(path: str, data: Bytes, outcome: str) -> Iterator[str]:

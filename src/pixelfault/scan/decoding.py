@@ -3,7 +3,7 @@
 import itertools
 import os
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 
@@ -23,7 +23,12 @@ _TICK_SECONDS = 0.5
 
 
 def in_batches(
-    workers: Workers, items: Iterator[Item], count: int, cold: bool, tick: Callable[[], None]
+    workers: Workers,
+    items: Iterator[Item],
+    count: int,
+    cold: bool,
+    tick: Callable[[], None],
+    known_good: Sequence[Item] = (),
 ) -> Iterator[Judged]:
     """Two batches a slot are under way at most, whatever the number of items."""
     size = _SMALLEST
@@ -34,12 +39,13 @@ def in_batches(
             # Smaller towards the end, so that the slots finish together.
             batch = list(itertools.islice(items, min(size, max(_SMALLEST, count // (2 * slots)))))
             count -= len(batch)
-            running.add(workers.submit(batch))
+            running.add(workers.submit(batch, known_good))
         done, running = wait(running, _TICK_SECONDS, FIRST_COMPLETED)
         for judged in map(workers.result, done):
             wanted = _COLD_SECONDS if cold else _WARM_SECONDS
             fitting = int(len(judged.findings) * wanted / judged.seconds)
             size = max(_SMALLEST, min(fitting, size * _GROWTH, _LARGEST))
+            known_good = judged.known_good or known_good
             yield judged
         tick()
 

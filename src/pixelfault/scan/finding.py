@@ -8,6 +8,10 @@ FATAL = ("crash", "hang", "memory")
 """These end the process, and come with a dump."""
 FAILED = (*FATAL, "wrong", "error")
 WORST_FIRST = (*FAILED, WARNING, "broken", "skip", OK)
+UNCLAIMED = "unclaimed"
+"""Stored, never reported: the file is passed over, since the loader does not know its format."""
+SAID = "said"
+"""Stored, never reported: `ok` if every file of the scan says the same, and else a warning."""
 
 
 class Finding(NamedTuple):
@@ -20,4 +24,4 @@ class Finding(NamedTuple):
     """One per line."""
     artifacts: str | None = None
     lasting: bool = True
-    """False if it may be the machine's doing and not the file's. It is not cached then."""
+    """False unless it is confirmed as the file's own doing. It is neither cached nor moved."""

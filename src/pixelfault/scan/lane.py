@@ -1,25 +1,33 @@
 """One probe with the loader imported, and the running of a batch in a fork of it."""
 
+import contextlib
 import json
 import os
-import tempfile
 import time
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from pixelfault.cases.outcome import Outcome
 from pixelfault.errors import SetupError
+from pixelfault.files import scratch_folder
 from pixelfault.runner.job import Job, Result
 from pixelfault.runner.runner import Runner
 from pixelfault.runner.supervise import IMPORT_SECONDS
+from pixelfault.scan.loaders import LOADERS
+from pixelfault.scan.messages import Messages
 from pixelfault.scan.plan import CHILD, Item, Plan
 from pixelfault.stacks.environment import Environment
 from pixelfault.units import MIB, format_size
 
 _PRELOAD = ("_pixelfault_scan.batch",)
 _KEPT_STDERR = 256 * 1024
+_CONTROLS_FOR_CHECKS = 3
+_NO_CHECKS = "(it dies under malloc's checks, as when allocators are mixed, so they were off)"
 Fields = dict[str, Any]
 
 
@@ -32,6 +40,15 @@ class Attempt:
     """A line for each item that the loader came back from."""
     death: Result | None
     """None if the process got through them all and ended cleanly."""
+    spun: bool = False
+    """Whether it hung while using the CPU, which stalled storage does not make it do."""
+
+    def ended_in(self, outcome: Outcome) -> bool:
+        return self.death is not None and self.death.outcome is outcome
+
+
+def decoded(fields: Fields) -> bool:
+    return fields.get("outcome") in (None, "warning")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,45 +62,127 @@ class _WithVariables(Environment):
 class Lane:
     def __init__(self, environment: Environment, plan: Plan) -> None:
         self.plan = plan
-        self.proven = False
-        """Whether an item has passed under malloc's checks."""
+        self.first_words: Messages = {}
+        """What each process says once, whichever file it is given."""
+        self.imported: dict[str, str | None] = {}
+        """The modules that the loader imports when called, each with its file if the user's."""
+        self.versions = environment.versions
         self._name = environment.name
-        inherited = environment.variables()
-        self._unchecked = {"MALLOC_CHECK_": "0", "LD_PRELOAD": inherited.get("LD_PRELOAD", "")}
-        added = _variables(inherited, plan)
-        self._environment = _WithVariables(**vars(environment), added=added)
+        self._forks_each = True
+        self._cleanup = contextlib.ExitStack()
+        self._scratch: Path | None = None
+        added = _variables(environment.variables(), plan)
+        self._unchecked = _WithVariables(**vars(environment), added=added)
+        checks = _malloc_checks(environment.variables())
+        self._environment = replace(self._unchecked, added={**added, **checks})
+        self._survives_checks = False
+        self._tried_checks_on: set[Item] = set()
         self._runner = Runner()
 
-    def attempt(self, items: Sequence[Item], plain: bool = False) -> Attempt:
+    def attempt(self, items: Sequence[Item], plain: bool = False, twice: bool = False) -> Attempt:
         """`plain` takes a new interpreter with an ordinary malloc, not a fork of the probe."""
-        with tempfile.TemporaryDirectory(prefix="pixelfault-scan-") as name:
-            log, stderr = Path(name, "log"), Path(name, "stderr")
-            Path(name, "items.json").write_text(json.dumps(items))
-            log.touch()
-            stderr.touch()
-            job = Job(
-                CHILD / "run_batch.py",
-                (name,),
-                preload=None if plain or self.plan.cold else _PRELOAD,
-                timeout=self.plan.timeout if items else IMPORT_SECONDS,
-                memory=self.plan.memory,
-                cwd=Path(self.plan.cwd),
-                variables=self._unchecked if plain else {},
-                made_progress=_Progress(log, stderr),
-            )
-            result = self._runner.run(self._environment, job)
-            lines = log.read_bytes().split(b"\n")[:-1]
-            if not lines:
-                raise SetupError(self._why_not_ready(result))
-            ready, *logged = json.loads(b"[" + b",".join(lines[: len(items) + 1]) + b"]")
-            self.proven |= not plain and {} in logged
-            if result.outcome is Outcome.OK and len(logged) == len(items):
-                return Attempt(ready, logged, None)
-            if result.outcome is Outcome.OK:
-                result = replace(result, outcome=Outcome.ERROR, detail="exited with status 0")
-            with stderr.open("rb") as file:
-                said = file.read(_KEPT_STDERR).decode(errors="replace")
-            return Attempt(ready, logged, replace(result, stderr=said))
+        attempt = self._run(items, plain, twice=twice)
+        if items and attempt.ended_in(Outcome.CRASH) and self._gives_up_checks(items):
+            return self._run(items, plain, twice=twice)
+        return attempt
+
+    def alone(self, item: Item, plain: bool = False, twice: bool = False) -> Attempt:
+        attempt = self.attempt([item], plain, twice)
+        # A fork can hang where a new process would not, and so can checks on a damaged heap.
+        if not plain and attempt.ended_in(Outcome.HANG):
+            return self.attempt([item], True, twice)
+        return attempt
+
+    def _gives_up_checks(self, items: Sequence[Item]) -> bool:
+        """Turn malloc's checks off if they kill the loader whatever the file."""
+        checked = self._environment
+        if self._survives_checks or checked is self._unchecked:
+            return False
+        controls = [] if self.plan.loader.dataset else [self.plain_image()]
+        killed = []
+        for item in dict.fromkeys([*controls, *items[-_CONTROLS_FOR_CHECKS:]]):
+            if item not in self._tried_checks_on and self._run([item]).ended_in(Outcome.CRASH):
+                killed.append(item)
+            self._tried_checks_on.add(item)
+            if self._survives_checks:
+                return False
+        self._environment = self._unchecked
+        if all(self._run([item]).death for item in killed):
+            self._environment = checked
+        return self._environment is not checked
+
+    @property
+    def notes(self) -> Messages:
+        return {_NO_CHECKS: _NO_CHECKS} if self._environment is self._unchecked else {}
+
+    def each_alone(self, items: Sequence[Item]) -> dict[Item, Attempt]:
+        """Give each item a bare fork, far cheaper than a job. Only a death gets a job as well."""
+        attempts: dict[Item, Attempt] = {}
+        while rest := items[len(attempts) :]:
+            if self._forks_each and not self.plan.cold:
+                series = self._run(rest, fork_each=True)
+                self._forks_each = series.ready["forkable"]
+                for item, fields in zip(rest, series.logged, strict=False):
+                    attempts[item] = Attempt(series.ready, [fields], None)
+            for item in items[len(attempts) :][:1]:
+                attempts[item] = self.alone(item, twice=True)
+        return attempts
+
+    def plain_image(self) -> str:
+        """Write a grey PNG that any image loader should take, and return its path."""
+        path = self._folder() / "known-good.png"
+        path.write_bytes(_grey_png())
+        return str(path)
+
+    def _folder(self) -> Path:
+        self._scratch = self._scratch or self._cleanup.enter_context(scratch_folder())
+        return self._scratch
+
+    def _run(
+        self,
+        items: Sequence[Item],
+        plain: bool = False,
+        fork_each: bool = False,
+        twice: bool = False,
+    ) -> Attempt:
+        folder = self._folder()
+        log, stderr = folder / "log", folder / "stderr"
+        imported = list(self.imported) if fork_each else []
+        order = {"items": items, "fork_each": fork_each, "twice": twice, "imported": imported}
+        (folder / "order.json").write_text(json.dumps(order))
+        for path in (log, stderr):
+            path.unlink(missing_ok=True)
+            path.touch()
+        progress = _Progress(log, stderr)
+        job = Job(
+            CHILD / "run_batch.py",
+            (str(folder),),
+            preload=None if plain or self.plan.cold else _PRELOAD,
+            timeout=self.plan.timeout if items else IMPORT_SECONDS,
+            memory=self.plan.memory,
+            cwd=Path(self.plan.cwd),
+            made_progress=progress,
+        )
+        result = self._runner.run(self._unchecked if plain else self._environment, job)
+        lines = log.read_bytes().split(b"\n")[:-1]
+        if not lines and fork_each:  # importing ahead has killed it
+            return Attempt({"forkable": False}, [], result)
+        if not lines:
+            raise SetupError(self._why_not_ready(result))
+        ready, *logged = json.loads(b"[" + b",".join(lines[: len(items) + 1]) + b"]")
+        for fields in filter(None, logged):
+            self.imported.update(fields.pop("imported", {}))
+        self._survives_checks |= not plain and any(map(decoded, logged))
+        if result.outcome is Outcome.OK and result.worker_signal:
+            result = replace(result, outcome=Outcome.CRASH, signal=result.worker_signal)
+        if result.outcome is Outcome.OK and len(logged) == len(items):
+            return Attempt(ready, logged, None)
+        if result.outcome is Outcome.OK:
+            result = replace(result, outcome=Outcome.ERROR, detail="exited with status 0")
+        with stderr.open("rb") as file:
+            said = file.read(_KEPT_STDERR).decode(errors="replace")
+        spun = result.outcome is Outcome.HANG and progress.cpu_seconds > self.plan.timeout / 2
+        return Attempt(ready, logged, replace(result, stderr=said), spun)
 
     def describe(self) -> Fields:
         """Check that the loader imports, and ask for its sources and the dataset's length."""
@@ -110,6 +209,8 @@ class Lane:
 
     def close(self) -> None:
         self._runner.close()
+        self._cleanup.close()
+        self._scratch = None
 
 
 class _Progress:
@@ -118,29 +219,61 @@ class _Progress:
     def __init__(self, log: Path, stderr: Path) -> None:
         self._log, self._stderr = log, stderr
         self._size = 0
+        self._cpu_before: float | None = None
+        self.cpu_seconds = 0.0
+        """How much the process has used since its last item."""
         self._import_ends = time.monotonic() + IMPORT_SECONDS
 
     def __call__(self) -> bool:
         if self._stderr.stat().st_size > _KEPT_STDERR:  # a loop that complains would fill the disk
             os.truncate(self._stderr, _KEPT_STDERR)
         before, self._size = self._size, self._log.stat().st_size
-        return self._size > before if self._size else time.monotonic() < self._import_ends
+        if not self._size:
+            return time.monotonic() < self._import_ends
+        if self._size > before:
+            self._cpu_before, self.cpu_seconds = None, 0.0
+            return True
+        with contextlib.suppress(psutil.Error, ValueError, KeyError), self._log.open("rb") as log:
+            used = sum(psutil.Process(json.loads(log.readline())["pid"]).cpu_times()[:2])
+            self._cpu_before = used if self._cpu_before is None else self._cpu_before
+            self.cpu_seconds = used - self._cpu_before
+        return False
+
+
+def _grey_png() -> bytes:
+    def chunk(body: bytes) -> bytes:
+        return (len(body) - 4).to_bytes(4) + body + zlib.crc32(body).to_bytes(4)
+
+    side = 512
+    header = side.to_bytes(4) * 2 + bytes([8, 2, 0, 0, 0])  # 8-bit RGB
+    pixels = zlib.compress((b"\0" + b"\x80" * 3 * side) * side)
+    chunks = (b"IHDR" + header, b"IDAT" + pixels, b"IEND")
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
+
+
+def _extended(inherited: Mapping[str, str], name: str, value: str) -> str:
+    return os.pathsep.join(filter(None, [inherited.get(name), value]))
 
 
 def _variables(inherited: Mapping[str, str], plan: Plan) -> dict[str, str]:
-    def extended(name: str, value: str) -> str:
-        return os.pathsep.join(filter(None, [inherited.get(name), value]))
-
     settings = {**asdict(plan.loader), "channels": plan.channels, "min_size": plan.min_size}
+    if plan.loader.built_in:
+        settings["function"] = LOADERS[plan.loader.built_in].function
     return {
         "PIXELFAULT_SCAN": json.dumps({**settings, "cwd": plan.cwd}),
-        "PYTHONPATH": extended("PYTHONPATH", str(CHILD / "site")),
+        "PYTHONPATH": _extended(inherited, "PYTHONPATH", str(CHILD / "site")),
         # As in a DataLoader worker. An OpenMP pool from before the fork would hang the child.
         "OMP_NUM_THREADS": "1",
+        "MALLOC_CHECK_": "0",
+    }
+
+
+def _malloc_checks(inherited: Mapping[str, str]) -> dict[str, str]:
+    return {
         # A small overflow often kills a later file, or none. With a guard byte after each block,
         # glibc aborts as soon as the guilty file's image is freed.
         "MALLOC_CHECK_": inherited.get("MALLOC_CHECK_", "3"),
-        "LD_PRELOAD": extended("LD_PRELOAD", _malloc_checker()),
+        "LD_PRELOAD": _extended(inherited, "LD_PRELOAD", _malloc_checker()),
         # Checking turns off glibc's own tuning, and every image would get new pages.
         "MALLOC_MMAP_THRESHOLD_": str(32 * MIB),
         "MALLOC_TRIM_THRESHOLD_": str(64 * MIB),

@@ -16,7 +16,7 @@ class Workers(Protocol):
     def slots(self) -> int:
         """How many batches can run at once."""
 
-    def submit(self, items: Sequence[Item]) -> Future[Judged]: ...
+    def submit(self, items: Sequence[Item], known_good: Sequence[Item] = ()) -> Future[Judged]: ...
 
     def result(self, done: Future[Judged]) -> Judged: ...
 
@@ -33,14 +33,14 @@ class Lanes:
         self._closed = False
         self._change = threading.Condition()
 
-    def judge(self, items: Sequence[Item]) -> Judged:
+    def judge(self, items: Sequence[Item], known_good: Sequence[Item] = ()) -> Judged:
         with self._change:
             if self._closed:
                 raise SetupError("The scan was stopped.")
             lane = self._idle.pop() if self._idle else Lane(self._environment, self._plan)
             self._busy.add(lane)
         try:
-            return judge_batch(lane, items)
+            return judge_batch(lane, items, known_good)
         finally:
             with self._change:
                 self._busy.remove(lane)
@@ -72,8 +72,8 @@ class Threads:
     def slots(self) -> int:
         return self._count
 
-    def submit(self, items: Sequence[Item]) -> Future[Judged]:
-        return self._threads.submit(self._lanes.judge, items)
+    def submit(self, items: Sequence[Item], known_good: Sequence[Item] = ()) -> Future[Judged]:
+        return self._threads.submit(self._lanes.judge, items, known_good)
 
     def result(self, done: Future[Judged]) -> Judged:
         return done.result()

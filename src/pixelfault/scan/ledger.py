@@ -5,14 +5,15 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from pixelfault.scan.finding import WORST_FIRST, Finding
+from pixelfault.scan.finding import SAID, WORST_FIRST, Finding
 from pixelfault.scan.plan import Item
 
 VERDICT_COLUMNS = "outcome, cause, detail, signal, frames, artifacts"
 _SCHEMA = f"""
     PRAGMA journal_mode = OFF;
     CREATE TABLE items (item PRIMARY KEY, stamp) WITHOUT ROWID;
-    CREATE TABLE verdicts (item PRIMARY KEY, {VERDICT_COLUMNS}) WITHOUT ROWID;
+    CREATE TABLE verdicts
+        (item PRIMARY KEY, {VERDICT_COLUMNS}, lasting DEFAULT 1, decoded DEFAULT 0) WITHOUT ROWID;
     CREATE TABLE lines (item, text);
 """
 _PAGE = 1024
@@ -54,10 +55,24 @@ class Ledger:
 
     def record(self, findings: Mapping[Item, Finding]) -> None:
         rows = (
-            (stored(item), one.outcome, *(text and stored(text) for text in one[1:-1]))
+            (stored(item), one.outcome, *(text and stored(text) for text in one[1:-1]), one.lasting)
             for item, one in findings.items()
         )
-        self.database.executemany("INSERT OR IGNORE INTO verdicts VALUES (?,?,?,?,?,?,?)", rows)
+        self.database.executemany("REPLACE INTO verdicts VALUES (?,?,?,?,?,?,?,?,1)", rows)
+
+    def undecided(self, decoded: bool) -> Iterator[dict[Item, Finding]]:
+        """Yield those of this scan, or those from the cache, by the page: they can be replaced."""
+        query = f"""SELECT * FROM verdicts WHERE item > ? AND outcome = ? AND decoded = ?
+                    ORDER BY item LIMIT {_PAGE}"""
+        last = -1
+        while page := self.database.execute(query, (last, SAID, decoded)).fetchall():
+            yield dict(_verdicts(page))
+            last = page[-1][0]
+
+    def count(self, outcome: str | None = None) -> int:
+        """Count the verdicts with that outcome, or all of them, the unreported ones too."""
+        query = "SELECT count(*) FROM verdicts WHERE outcome = coalesce(?, outcome)"
+        return int(self.database.execute(query, (outcome,)).fetchone()[0])
 
     def __len__(self) -> int:
         return int(self.database.execute("SELECT count(*) FROM items").fetchone()[0])
@@ -77,10 +92,18 @@ class Ledger:
         query = f"SELECT * FROM verdicts WHERE outcome IN ({','.join('?' * len(wanted))})"
         return _verdicts(self.database.execute(f"{query} ORDER BY item", wanted))
 
+    def __contains__(self, item: Item) -> bool:
+        query = "SELECT 1 FROM items WHERE item = ?"
+        return bool(self.database.execute(query, (stored(item),)).fetchone())
+
     def stamp(self, item: Item) -> str | None:
         query = "SELECT stamp FROM items WHERE item = ?"
         stamp: str | None = self.database.execute(query, (stored(item),)).fetchone()[0]
         return stamp
+
+    def has_line(self, text: str) -> bool:
+        query = "SELECT 1 FROM lines WHERE text = ?"
+        return bool(self.database.execute(query, (stored(text),)).fetchone())
 
     def good_lines(self) -> Iterator[str]:
         query = """SELECT text FROM lines LEFT JOIN verdicts USING (item)
@@ -108,5 +131,11 @@ class Ledger:
 
 def _verdicts(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Item, Finding]]:
     healthy = Finding()
-    for item, *fields in rows:
-        yield _loaded(item), healthy if fields[0] == "ok" else Finding(*map(_loaded, fields))
+    for item, outcome, *texts, lasting, _ in rows:
+        if outcome == "ok":
+            yield _loaded(item), healthy
+        else:
+            yield (
+                _loaded(item),
+                Finding(outcome, *map(_loaded, texts))._replace(lasting=bool(lasting)),
+            )

@@ -1,9 +1,6 @@
 """Finding the files to scan: in a folder, or in a list."""
 
-import contextlib
-import json
 import os
-import re
 import stat
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -11,16 +8,13 @@ from collections.abc import Callable, Iterator
 from pixelfault.errors import SetupError
 from pixelfault.scan.finding import Finding
 from pixelfault.scan.ledger import Ledger, stamp_of
+from pixelfault.scan.lists import layout_of, rows_of
 
 EXTENSIONS = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".gif", ".bmp", ".webp"),
     *(".tif", ".tiff", ".avif", ".heic", ".heif", ".jp2", ".jxl"),
     *(".ppm", ".pgm", ".pbm", ".pnm", ".tga", ".exr", ".hdr"),
 )
-_LONGEST_LINE = 2**16
-_LONGEST_PATH = 4096
-_SEPARATOR = re.compile(r"[\s,;|]")
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _Found = Iterator[tuple[str, str | None]]
 
 
@@ -36,7 +30,11 @@ def absolute(path: str) -> str:
 class Listing:
     """Puts the files in the ledger, with a verdict on those that no loader could open."""
 
-    def __init__(self, ledger: Ledger, path: str, extensions: tuple[str, ...]) -> None:
+    def __init__(
+        self, ledger: Ledger, path: str, extensions: tuple[str, ...], good: str | None = None
+    ) -> None:
+        """`good` is where a list's good lines will be written, and must still lead to files."""
+        self._good = good
         self._ledger = ledger
         self._extensions = extensions
         self.path = path
@@ -76,8 +74,9 @@ class Listing:
                 "over). If theirs is an unusual extension, name it with --extensions."
             )
         return (
-            f"No files found: no line of {self.path} names one that exists. Each line must start "
-            "with a path: absolute, or relative to the list's folder or the working folder."
+            f"No files found: no line of {self.path} names one that exists. Each line must hold "
+            "a path: absolute, or relative to the list's folder or the working folder. "
+            "If the names have accents, save the list as UTF-8."
         )
 
     def _is_image(self, name: str) -> bool:
@@ -148,55 +147,28 @@ class Listing:
             self.deepest = self.root
             yield from self._examine(self.path)
             return
-        in_header = True
-        for line in self._lines():
-            path = self._path_in(line.strip(), in_header)
-            self._ledger.add_line(path, line)
-            if path is None:
+        if (layout := layout_of(self.path)) is None:
+            return
+        if layout.other_columns:
+            self.passed_over["other columns that name files"] = layout.other_columns
+        homes = map(os.path.realpath, (layout.base, self.root))
+        elsewhere = self._good and os.path.realpath(os.path.dirname(self._good)) not in homes
+        for number, row in enumerate(rows_of(self.path, layout, self._is_image), 1):
+            if row.entry is None:
+                self._ledger.add_line(None, row.text)
                 self.passed_over["lines that name no file"] += 1
                 continue
-            in_header, present = False, self._present
+            if not row.entry:
+                yield self._refuse(f"{self.path}, row {number}", "no path in this row")
+                continue
+            path, present = absolute(os.path.join(layout.base, row.entry)), self._present
+            rewritten = elsewhere and not os.path.isabs(row.entry)
+            self._ledger.add_line(path, layout.with_entry(row, path) if rewritten else row.text)
             yield from self._examine(path)
             if self._present > present:
                 self.deepest = self.deepest or os.path.dirname(path)
                 while not is_within(path, self.deepest):
                     self.deepest = os.path.dirname(self.deepest)
-
-    def _lines(self) -> Iterator[str]:
-        with open(self.path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            while line := file.readline(_LONGEST_LINE):
-                if "\0" in line or len(line) == _LONGEST_LINE:
-                    raise SetupError(
-                        f"{self.path} is not a list of files: it holds NUL bytes (UTF-16 does), or "
-                        "a line of over 64K. Save it as UTF-8, with one path a line."
-                    )
-                if line.strip(" \t\n,;\xa0"):  # a spreadsheet's empty row has its separators
-                    yield line.removesuffix("\n")
-
-    def _path_in(self, line: str, in_header: bool) -> str | None:
-        """Names and labels may both hold spaces, so the longest reading that exists is taken."""
-        readings = _readings(line)
-        images = [one for one in readings if self._is_image(one)]
-        folders = (os.path.dirname(self.path), "")
-        for reading in images + readings:
-            for path in (os.path.join(folder, reading) for folder in folders):
-                if os.path.lexists(path) and not os.path.isdir(path):
-                    return absolute(path)
-        if line.startswith("#") or (in_header and not images):
-            return None
-        return absolute(os.path.join(folders[0], images[-1] if images else line))
-
-
-def _readings(line: str) -> list[str]:
-    """The paths that a line may mean, longest first."""
-    if quoted := _QUOTED.match(line):
-        readings = [quoted[1].replace('""', '"')]
-        with contextlib.suppress(ValueError):  # as `--good` writes a name with a line break
-            escaped = json.JSONDecoder().raw_decode(line)[0]
-            readings += [escaped] if b"\0" not in os.fsencode(escaped) else []
-        return readings
-    cuts = [separator.start() for separator in _SEPARATOR.finditer(line, 1, _LONGEST_PATH)]
-    return [line, *(line[:cut] for cut in reversed(cuts))]
 
 
 def parse_extensions(text: str) -> tuple[str, ...]:

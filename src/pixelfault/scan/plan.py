@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pixelfault.errors import SetupError
+from pixelfault.scan.loaders import LOADERS
 from pixelfault.units import GIB
 
 CHILD = Path(__file__).parent / "child"
-BUILT_IN = ("pillow", "opencv", "torchvision", "torchcodec")
+BUILT_IN = tuple(LOADERS)
 DEFAULT_TIMEOUT = 30.0
 DEFAULT_MEMORY = 4 * GIB
 Item = str | int
@@ -27,6 +28,10 @@ class Loader:
 
     def __str__(self) -> str:
         return f"{self.file}:{self.name}" if self.file else self.name
+
+    @property
+    def built_in(self) -> str | None:
+        return None if self.file else self.name
 
     def label(self, item: Item) -> str:
         return item if isinstance(item, str) else f"{self}[{item}]"

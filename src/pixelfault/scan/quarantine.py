@@ -23,7 +23,9 @@ from pixelfault.terminal import printable, say
 
 FORMAT = 1
 _RECORD = "pixelfault-quarantine-{}.jsonl"
+_LOCK = "pixelfault-quarantine.lock"
 _PROGRESS_EVERY = 1000
+_FEW_ENOUGH_TO_CHECK_BY_EYE = 4
 
 
 @dataclass
@@ -50,11 +52,22 @@ def check_folder(folder: Path, root: str) -> None:
             )
 
 
-def quarantine(ledger: Ledger, root: str, folder: Path, with_warnings: bool) -> Tally:
+def quarantine(
+    ledger: Ledger, root: str, folder: Path, with_warnings: bool, even_most: bool = False
+) -> Tally:
+    """Move the files whose fault is confirmed. Most of a dataset goes only with `even_most`."""
     tally = Tally()
     outcomes = (*FAILED, WARNING) if with_warnings else FAILED
-    if next(ledger.verdicts(*outcomes), None) is None:
+    failing = sum(os.path.lexists(str(item)) for item, _ in ledger.verdicts(*outcomes))
+    if not failing:
         return tally
+    total = sum(ledger.counts().values())
+    if not even_most and failing > max(total / 2, _FEW_ENOUGH_TO_CHECK_BY_EYE):
+        raise SetupError(
+            f"Nothing was moved: {failing:,} of {total:,} files fail, which points to the "
+            "loader or the options. If the files really are bad, add --quarantine-most."
+        )
+    real_root = os.path.realpath(root)
 
     def movable() -> Iterator[tuple[Path, Finding]]:
         for item, finding in ledger.verdicts(*outcomes):
@@ -63,6 +76,10 @@ def quarantine(ledger: Ledger, root: str, folder: Path, with_warnings: bool) -> 
                 continue
             if not is_within(str(path), root) or not (stamp or path.is_symlink()):
                 tally.leave(path, finding.cause)
+            elif not is_within(os.path.realpath(path.parent), real_root):
+                tally.leave(path, f"a linked folder leads out of {root}")
+            elif not finding.lasting:
+                tally.leave(path, "the fault may be the machine's or the loader's")
             elif stamp != (stamp_of(path.stat()) if os.path.exists(path) else None):
                 tally.leave(path, "it has changed since it was scanned")
             elif os.path.lexists(folder / path.relative_to(root)):
@@ -132,17 +149,29 @@ def _put_back(folder: Path, name: Path, home: Path, tally: Tally) -> None:
 def _locked(folder: Path) -> Iterator[None]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)  # on the folder, so no lock file is left
-            yield
-        finally:
-            os.close(descriptor)
+        while True:
+            # NFS gives an exclusive lock only on a file that is open for writing.
+            with open(folder / _LOCK, "ab") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if _is_still_named(lock.fileno(), folder / _LOCK):
+                    try:
+                        yield
+                    finally:
+                        (folder / _LOCK).unlink()
+                    return
     except OSError as error:
         raise SetupError(
             f"Cannot use the quarantine {folder}: {error.strerror}. Put that right, and run the "
             "same command again."
         ) from None
+
+
+def _is_still_named(descriptor: int, path: Path) -> bool:
+    """The holder that we waited for removes the lock file, and another may have made a new one."""
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except FileNotFoundError:
+        return False
 
 
 def _records(folder: Path) -> list[Path]:

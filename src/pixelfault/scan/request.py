@@ -26,14 +26,16 @@ class Request:
     good: Path | None = None
     quarantine: Path | None = None
     quarantine_warnings: bool = False
+    quarantine_most: bool = False
 
     def __post_init__(self) -> None:
         if self.path is None and not self.plan.loader.dataset:
             raise SetupError("Give a folder or a list of files to scan, or --dataset.")
         if self.quarantine and self.plan.loader.dataset:
             raise SetupError("A dataset's indices are not files. Leave out --quarantine.")
-        if self.quarantine_warnings and not self.quarantine:
-            raise SetupError("--quarantine-warnings needs --quarantine DIR.")
+        if (self.quarantine_warnings or self.quarantine_most) and not self.quarantine:
+            flag = "--quarantine-most" if self.quarantine_most else "--quarantine-warnings"
+            raise SetupError(f"{flag} needs --quarantine DIR.")
         if self.jobs and self.scheduler:
             raise SetupError("On a cluster, each worker thread is a job. Leave out --jobs.")
         self._check_outputs()
@@ -53,18 +55,24 @@ class Request:
             if str(real) in taken:
                 raise SetupError(f"--{name} would overwrite {output}. Give it another path.")
             taken.add(str(real))
-            if name in ("csv", "good") and output.exists() and not output.is_file():
+            if name in ("csv", "good") and os.path.exists(real) and not os.path.isfile(real):
                 raise SetupError(f"{output} is not a regular file. Give --{name} a file's path.")
-            folder = next(one for one in (real, *real.parents) if os.path.lexists(one))
-            folder = folder.parent if folder == real and folder.is_file() else folder
-            if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            if folder := _unwritable_folder(real):
                 raise SetupError(f"Cannot write in {folder}. Give --{name} another path.")
 
     def artifacts_folder(self, default: Path, dataset: str | None) -> Path:
-        """From inside the dataset, the default folder would be a change to it."""
-        if self.artifacts is None and dataset and _is_inside(default, dataset):
+        """The default gives way if it would be a change to the dataset, or cannot be written."""
+        if self.artifacts:
+            return self.artifacts
+        if (dataset and _is_inside(default, dataset)) or _unwritable_folder(default.absolute()):
             return cache_dir() / "artifacts"
-        return self.artifacts or default
+        return default
+
+
+def _unwritable_folder(path: Path) -> Path | None:
+    folder = next(one for one in (path, *path.parents) if os.path.lexists(one))
+    folder = folder.parent if folder == path and os.path.isfile(folder) else folder
+    return None if os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK) else folder
 
 
 def _is_inside(path: Path, folder: str) -> bool:

@@ -2,23 +2,25 @@
 
 import contextlib
 import itertools
-import os
+import json
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from pixelfault.errors import SetupError
-from pixelfault.scan.cache import Cache, cache_path
-from pixelfault.scan.finding import OK, Finding
+from pixelfault.scan import causes, messages
+from pixelfault.scan.cache import Cache, cache_path, format_1_path
+from pixelfault.scan.finding import OK, SAID, UNCLAIMED, WARNING, Finding
 from pixelfault.scan.ledger import Ledger
 from pixelfault.scan.listing import Listing
+from pixelfault.scan.loaders import LOADERS
 from pixelfault.scan.plan import Item
 from pixelfault.scan.progress import Progress
 from pixelfault.scan.request import Request
 from pixelfault.terminal import say
+from pixelfault.units import GIB
 
 # The runner is imported only when something is to be decoded: it would double a rescan's time.
 if TYPE_CHECKING:
@@ -29,8 +31,20 @@ if TYPE_CHECKING:
 Emit = Callable[[Iterable[tuple[Item, Finding]], bool], None]
 """Takes verdicts as they come, and whether they were known without decoding."""
 _MOST_DEFAULT_JOBS = 16  # each holds its own copy of the libraries
+_USUAL_JOB_MEMORY = GIB
 _IMPORT_ERRORS_TO_GIVE_UP = 64
+_MOST_AWAITING_A_CONTROL = 2048
 _MOST_UNEXPLAINED_DUMPS = 3
+_MOST_OF_THE_LOADERS = 20
+
+
+@dataclass
+class Unexplained:
+    """One way in which the loader failed in a batch, and with no file alone."""
+
+    first: Finding
+    count: int = 0
+    dumps: list[str] = field(default_factory=list)
 
 
 class Scan:
@@ -40,8 +54,9 @@ class Scan:
         self.ledger = Ledger()
         self.listing: Listing | None = None
         self.decoded = 0
-        self.unexplained: Counter[str] = Counter()
-        self.unexplained_dumps: list[str] = []
+        self.unexplained: dict[tuple[str, str], Unexplained] = {}
+        self.loader_messages: messages.Messages = {}
+        self.lacked_control = False
         self.started = time.monotonic()
         self._progress = Progress()
         self._lane: Lane | None = None
@@ -60,23 +75,24 @@ class Scan:
         """Find the items, and the verdicts that still hold."""
         request, loader = self.request, self.plan.loader
         if request.path and not loader.dataset:
-            self.listing = Listing(self.ledger, request.path, request.extensions)
+            good = str(request.good.absolute()) if request.good else None
+            self.listing = Listing(self.ledger, request.path, request.extensions, good)
             self.listing.fill(self._progress.listing)
             self._progress.clear()
         dataset = self.listing.deepest if self.listing else request.path
         self.artifacts = request.artifacts_folder(self.artifacts, dataset)
-        self.environment = request.choice.open(self._libraries())
+        self.environment = request.choice.open(
+            LOADERS[loader.name].packages if loader.built_in else ()
+        )
         sources = self._import_users_code() if loader.file else []
         if request.use_cache:
             path = cache_path(self.plan, self.environment, sources)
+            earlier = None if path.exists() else format_1_path(self.plan, self.environment, sources)
             self._cache = Cache(self.ledger, path, loader.dataset)
+            if earlier and earlier.exists():
+                self._cache.carry_over(earlier)
+                say("Using the cache of an earlier pixelfault. --no-cache checks every file anew.")
             self._cache.recall()
-
-    def _libraries(self) -> list[str]:
-        """What `--with` must install for a built-in loader."""
-        packages = {"opencv": ["opencv-python-headless"], "torchcodec": ["torchcodec", "torch"]}
-        name = self.plan.loader.name
-        return [] if self.plan.loader.file else packages.get(name, [name])
 
     def _import_users_code(self) -> list[str]:
         from pixelfault.scan.lane import Lane
@@ -93,15 +109,22 @@ class Scan:
         return list(found["sources"])
 
     def run(self, emit: Emit) -> None:
-        counts = self.ledger.counts()
-        if sum(counts.values()) == len(self.ledger):
+        if self.ledger.count() == len(self.ledger):
             emit(self.ledger.verdicts(), True)
         else:
             with contextlib.closing(self._workers()) as workers:
-                self._decode(workers, counts, emit)
+                self._decode(workers, emit)
         self._progress.clear()
+        self._decide_whose_messages(emit)
         if self._cache:
             self._cache.finish()
+        if self.listing and (unclaimed := self.ledger.count(UNCLAIMED)):
+            self.listing.passed_over["in a format that the loader does not read"] = unclaimed
+            if unclaimed == len(self.ledger):
+                raise SetupError(
+                    f"Nothing was judged: every file ({unclaimed:,}) is in a format that "
+                    f"{self.plan.loader} does not read. Give a --loader that reads it."
+                )
 
     def _workers(self) -> "Workers":
         from pixelfault.scan.lane import Lane
@@ -114,31 +137,39 @@ class Scan:
             if self._lane:
                 self._lane.close()
             return Cluster(request.scheduler, request.choice, self.environment, self.plan)
-        jobs = request.jobs or min(len(os.sched_getaffinity(0)), _MOST_DEFAULT_JOBS)
+        jobs = request.jobs or _default_jobs(self.plan.memory)
         self._lane = self._lane or Lane(self.environment, self.plan)
         return Threads(Lanes(self.environment, self.plan, self._lane), jobs)
 
-    def _decode(self, workers: "Workers", counts: dict[str, int], emit: Emit) -> None:
+    def _decode(self, workers: "Workers", emit: Emit) -> None:
         from pixelfault.scan.decoding import in_batches
 
-        known, total = sum(counts.values()), len(self.ledger)
-        bad = known - counts.get(OK, 0)
+        known, total = self.ledger.count(), len(self.ledger)
+        bad = sum(count for outcome, count in self.ledger.counts().items() if outcome != OK)
+        known_good = [item for item, _ in itertools.islice(self.ledger.verdicts(OK, SAID), 8)]
 
         def tick() -> None:
             self._progress.decoding(self.decoded, known, total, bad)
 
+        def pending(controls: list[Item]) -> "Iterator[Judged]":
+            count = total - self.ledger.count()
+            return in_batches(workers, self.ledger.pending(), count, self.plan.cold, tick, controls)
+
         self._progress.start_decoding()
-        batches = in_batches(workers, self.ledger.pending(), total - known, self.plan.cold, tick)
+        batches = pending(known_good)
         # Nothing is printed until the loader has shown that it works.
-        first = self._until_the_loader_works(batches, proven=OK in counts)
+        first = self._until_the_loader_works(batches, proven=bool(known_good))
         self._progress.clear()
         emit(self.ledger.verdicts(), True)
-        for judged in itertools.chain(first, batches):
+        for judged in _with_controls(itertools.chain(first, batches), pending):
             self._keep(judged)
             self.decoded += len(judged.findings)
-            bad += sum(one.outcome != OK for one in judged.findings.values())
+            final = [
+                one for one in judged.findings.items() if one[1].outcome not in (SAID, UNCLAIMED)
+            ]
+            bad += sum(one.outcome != OK for _, one in final)
             self._progress.make_way()
-            emit(judged.findings.items(), False)
+            emit(final, False)
 
     def _until_the_loader_works(self, batches: "Iterable[Judged]", proven: bool) -> "list[Judged]":
         """An import inside the user's function fails only when it is called."""
@@ -163,10 +194,61 @@ class Scan:
             folder = save_death(self.artifacts, item, death, self.plan, self.environment, True)
             judged.findings[item] = judged.findings[item]._replace(artifacts=folder)
         for item, death in judged.unexplained:
-            self.unexplained[death.outcome.value] += 1
-            if len(self.unexplained_dumps) < _MOST_UNEXPLAINED_DUMPS:
+            kind = self._count_unexplained(causes.of_death(-1, death, ""))
+            if len(kind.dumps) < _MOST_UNEXPLAINED_DUMPS:
                 folder = save_death(self.artifacts, item, death, self.plan, self.environment, False)
-                self.unexplained_dumps.append(folder)
+                kind.dumps.append(folder)
+        for error in judged.loader_errors:
+            self._count_unexplained(error)
+        if len(self.loader_messages) < _MOST_OF_THE_LOADERS:
+            self.loader_messages.update(judged.loader_messages)
+        self.lacked_control |= judged.lacked_control
         self.ledger.record(judged.findings)
-        if self._cache:
+        # The next scan must meet what no file explains again, so it gets the whole batch again.
+        if self._cache and not (judged.unexplained or judged.loader_errors):
+            self._cache.depend_on(judged.sources)
             self._cache.keep(judged.findings)
+
+    def _count_unexplained(self, failure: Finding) -> Unexplained:
+        key = (failure.outcome, failure.cause)
+        if key not in self.unexplained and len(self.unexplained) >= _MOST_OF_THE_LOADERS:
+            key, failure = (failure.outcome, "other causes"), failure._replace(cause="other causes")
+        kind = self.unexplained.setdefault(key, Unexplained(failure))
+        kind.count += 1
+        return kind
+
+    def _decide_whose_messages(self, emit: Emit) -> None:
+        """What a whole batch said is the loader's only if every other batch said it too."""
+        everyones = messages.said_for_every_file(self.ledger)
+        self.loader_messages.update(everyones)
+        for decoded in (False, True):
+            for page in self.ledger.undecided(decoded):
+                for item, finding in page.items():
+                    own = list(messages.without(json.loads(finding.detail), everyones).values())
+                    fields = {"outcome": WARNING, "complaint": own[0]} if own else {}
+                    page[item] = causes.of_logged(item, fields)
+                self.ledger.record(page)
+                emit(page.items(), not decoded)
+
+
+def _default_jobs(memory_limit: int) -> int:
+    from pixelfault.machine import available_memory, usable_cpus
+
+    fitting = available_memory() // min(memory_limit, _USUAL_JOB_MEMORY)
+    return max(1, min(usable_cpus(), fitting, _MOST_DEFAULT_JOBS))
+
+
+def _with_controls(
+    batches: "Iterable[Judged]", again: "Callable[[list[Item]], Iterable[Judged]]"
+) -> "Iterator[Judged]":
+    """Hold back batches that failed before any file had passed, and run them again once one has."""
+    held: list[Judged] = []
+    known_good: list[Item] = []
+    for judged in batches:
+        known_good = judged.known_good or known_good
+        room = sum(len(one.findings) for one in held) < _MOST_AWAITING_A_CONTROL
+        if judged.lacked_control and room:
+            held.append(judged)
+        else:
+            yield judged
+    yield from again(known_good) if held and known_good else held

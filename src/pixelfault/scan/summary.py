@@ -17,6 +17,7 @@ FORMAT = 1
 _CAUSES_PER_OUTCOME = 20
 _SAVED_EXAMPLES = 24
 _SHOWN_EXAMPLES = 3
+_MESSAGE_LENGTH = 400
 Record = dict[str, Any]
 
 
@@ -32,6 +33,19 @@ def summarise(scan: Scan) -> Record:
         "python": str(scan.environment.python),
         "counts": counts,
         "causes": [one for outcome in bad for one in _causes(scan, outcome, bad[outcome])],
+        "unexplained": [
+            {
+                "outcome": kind.first.outcome,
+                "cause": kind.first.cause,
+                "count": kind.count,
+                "detail": kind.first.detail,
+                "signal": kind.first.signal,
+                "frames": kind.first.frames.splitlines(),
+                "artifacts": next(iter(kind.dumps), None),
+            }
+            for kind in scan.unexplained.values()
+        ],
+        "loader_messages": list(scan.loader_messages.values())[:_CAUSES_PER_OUTCOME],
     }
 
 
@@ -76,29 +90,49 @@ def save_summary(summary: Record, artifacts: Path) -> Path:
 
 def summary_text(scan: Scan, summary: Record) -> str:
     lines = [line for cause in summary["causes"] for line in _cause_lines(cause, summary["root"])]
+    lines += _loader_lines(scan, summary)
+    if lines:
+        lines.append("")
     total = sum(summary["counts"].values())
+    noun = "file" if scan.listing else "item"
     counts = ", ".join(f"{count:,} {outcome}" for outcome, count in summary["counts"].items())
+    if unexplained := sum(kind.count for kind in scan.unexplained.values()):
+        counts += f"; the loader also failed {unexplained:,} time{_plural(unexplained)} unexplained"
+    lines.append(f"{total:,} {noun}{_plural(total)}: {counts}")
     seconds = time.monotonic() - scan.started
-    lines += [""] * bool(lines)
-    lines.append(f"{total:,} {'file' if scan.listing else 'item'}{'s' * (total != 1)}: {counts}")
     lines.append(
         f"Decoded {scan.decoded:,} with {summary['loader']} in {summary['environment']}, "
         f"in {seconds:.1f} s"
-        + f"; {total - scan.decoded:,} needed no decoding"
-        * (total > scan.decoded)
     )
+    if known := len(scan.ledger) - scan.decoded:
+        lines[-1] += f"; {known:,} needed no decoding"
     if scan.listing:
         others = scan.listing.passed_over
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in others.most_common())
-        lines.append(f"Passed over {others.total():,}" + f" ({reasons})" * bool(others))
-    if scan.unexplained:
-        deaths = ", ".join(f"{count:,} {outcome}" for outcome, count in scan.unexplained.items())
-        lines.append(
-            f"Batches failed ({deaths}) though each of their files passed alone. The loader may "
-            "leak, fail at random or not survive a fork (try --cold). Dumps:"
-        )
-        lines += [f"    {folder}" for folder in scan.unexplained_dumps]
+        lines.append(f"Passed over {others.total():,} ({reasons})" if others else "Passed over 0")
     return "\n".join(map(printable, lines))
+
+
+def _plural(count: int) -> str:
+    return "" if count == 1 else "s"
+
+
+def _loader_lines(scan: Scan, summary: Record) -> list[str]:
+    lines = []
+    for kind in scan.unexplained.values():
+        lines.append(f"unexplained {kind.first.outcome}: {kind.first.detail} ({kind.count:,})")
+        lines += [f"        dump: {folder}" for folder in kind.dumps]
+    if lines:
+        lines.append(
+            "    Batches failed though each of their files passed alone. The loader may leak, "
+            "fail at random or not survive a fork (try --cold)."
+        )
+    if scan.lacked_control:
+        lines.append("No known-good file passed beside these, so the fault may be the loader's.")
+    if summary["loader_messages"]:
+        lines.append("The loader says, whatever the file:")
+        lines += [f"    {text[:_MESSAGE_LENGTH]}" for text in summary["loader_messages"]]
+    return lines
 
 
 def _cause_lines(cause: Record, root: str) -> list[str]:
@@ -107,7 +141,7 @@ def _cause_lines(cause: Record, root: str) -> list[str]:
     for example in shown:
         name = example["path"].removeprefix(os.path.join(root, ""))
         detail = example["detail"].removeprefix(cause["cause"] + ": ")
-        lines.append(f"    {name}" + f": {detail}" * (detail != cause["cause"]))
+        lines.append(f"    {name}" if detail == cause["cause"] else f"    {name}: {detail}")
         lines += [f"        dump: {example['artifacts']}"] if example["artifacts"] else []
     if shown and cause["count"] > len(shown):
         lines.append(f"    and {cause['count'] - len(shown):,} more")

@@ -21,5 +21,6 @@ def restore(
     from pixelfault.scan import quarantine
 
     tally = quarantine.restore(folder)
-    print_text(f"Restored {tally.moved:,}" + f", and left {tally.left:,}" * bool(tally.left))
+    left = f", and left {tally.left:,}" if tally.left else ""
+    print_text(f"Restored {tally.moved:,}{left}")
     raise typer.Exit(1 if tally.left else 0)

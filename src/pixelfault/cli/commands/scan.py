@@ -31,14 +31,14 @@ def scan(
     python: options.PythonOption = None,
     requirements: options.WithOption = None,
     loader: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
             metavar="NAME",
             help="pillow (the default), opencv, torchvision, torchcodec or FILE.py:FUNCTION.",
         ),
     ] = None,
     dataset: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(metavar="FILE.py:FACTORY", help="Check each index of a map-style dataset."),
     ] = None,
     channels: Annotated[
@@ -81,6 +81,10 @@ def scan(
         typer.Option(metavar="DIR", file_okay=False, help="Where dumps and scan.json are kept."),
     ] = None,
     as_json: options.JsonOption = False,
+    quarantine_most: Annotated[
+        bool,
+        typer.Option("--quarantine-most", help="Move them even if most files fail."),
+    ] = False,
 ) -> None:
     """Find the files that a loader cannot survive."""
     from pixelfault.scan import plan
@@ -88,12 +92,15 @@ def scan(
     from pixelfault.scan.request import Request
     from pixelfault.stacks.choice import Choice
 
-    if "" in (path, loader, dataset, channels, min_size, extensions, scheduler):
+    function, factory = _only_one("--loader", loader), _only_one("--dataset", dataset)
+    if "" in (path, function, factory, channels, min_size, extensions, scheduler):
         raise SetupError("An argument is empty. Give it a value, or leave it out.")
-    if loader and dataset:
+    if function and factory:
         raise SetupError("Give only one of --loader and --dataset.")
     path = path and absolute(path)
-    chosen = plan.parse_dataset(dataset, path) if dataset else plan.parse_loader(loader or "pillow")
+    chosen = (
+        plan.parse_dataset(factory, path) if factory else plan.parse_loader(function or "pillow")
+    )
     request = Request(
         path,
         plan.Plan(
@@ -115,8 +122,17 @@ def scan(
         good=good,
         quarantine=quarantine,
         quarantine_warnings=quarantine_warnings,
+        quarantine_most=quarantine_most,
     )
     raise typer.Exit(_carry_out(request, as_json))
+
+
+def _only_one(flag: str, given: list[str] | str | None) -> str | None:
+    if not isinstance(given, list):
+        return given
+    if len(given) > 1:
+        raise SetupError(f"{flag} is given {len(given)} times. Run one scan for each.")
+    return next(iter(given), None)
 
 
 def _carry_out(request: "Request", as_json: bool) -> int:
@@ -128,27 +144,38 @@ def _carry_out(request: "Request", as_json: bool) -> int:
     tell = say if as_json else print_text
     with Scan(request, options.DEFAULT_ARTIFACTS) as scan:
         scan.prepare()
+        outputs.check_replaceable(scan)
         if request.quarantine and scan.listing:
             check_folder(request.quarantine, scan.listing.root)
         scan.run(
             partial(outputs.print_json_lines, scan.plan.loader) if as_json else lambda *_: None
         )
         summary = summarise(scan)
+        failed = summary["causes"] or summary["unexplained"]
+        if as_json:
+            outputs.print_unexplained(summary)
         tell(summary_text(scan, summary))
         if request.csv:
             outputs.write_csv(scan, request.csv)
         if request.good:
             outputs.write_good(scan, request.good)
-        if summary["causes"]:
+        if failed:
             tell(printable(f"Saved {save_summary(summary, scan.artifacts)}"))
         if request.quarantine:
             tell(printable(_move_aside(scan, request.quarantine, summary["root"])))
-    return 1 if summary["causes"] else 0
+    return 1 if failed else 0
 
 
 def _move_aside(scan: "Scan", folder: Path, root: str) -> str:
     from pixelfault.scan.quarantine import quarantine
 
-    tally = quarantine(scan.ledger, root, folder, scan.request.quarantine_warnings)
-    text = f"Moved {tally.moved:,} to {folder}" + f", and left {tally.left:,}" * bool(tally.left)
-    return text + f". To undo: pixelfault restore {shlex.quote(str(folder))}" * bool(tally.moved)
+    request = scan.request
+    tally = quarantine(
+        scan.ledger, root, folder, request.quarantine_warnings, request.quarantine_most
+    )
+    text = f"Moved {tally.moved:,} to {folder}"
+    if tally.left:
+        text += f", and left {tally.left:,}"
+    if tally.moved:
+        text += f". To undo: pixelfault restore {shlex.quote(str(folder))}"
+    return text

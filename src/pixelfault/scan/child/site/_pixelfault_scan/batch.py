@@ -7,8 +7,11 @@ tells the driver which item it was at.
 from __future__ import annotations
 
 import contextlib
+import errno
+import importlib
 import json
 import os
+import re
 import stat
 import sys
 import threading
@@ -16,8 +19,10 @@ import time
 import warnings
 from typing import Any
 
-from .builtin import LOADERS, Load
+from . import builtin
+from .builtin import Load
 from .needs import unmet
+from .sources import sources, users_file
 
 _SETTINGS = json.loads(os.environ["PIXELFAULT_SCAN"])
 _BY_EXCEPTION = {"SkipTest": "skip", "ImportError": "broken", "AssertionError": "wrong"}
@@ -29,13 +34,20 @@ _NOT_ABOUT_THE_FILE = (
     ImportWarning,
     ResourceWarning,
 )
+# An error of these kinds, or with these words, may be the machine's doing.
+_OUTAGE_KINDS = re.compile(r"Timeout|Connect|URLError|HTTP|RequestException|OutOfMemory")
+_OUTAGE_WORDS = re.compile(
+    r"Input/output error|Stale file handle|timed out|out of memory|Too many open files"
+)
 _TEXT_BYTES = 4096
+_STDERR_BYTES = 65536
+_MOST_COMPLAINTS = 32
 _MEMORY_LOOK_SECONDS = 0.1
 
 
 def _open_loader() -> tuple[Load, int | None]:
     if _SETTINGS["file"] is None:
-        return LOADERS[_SETTINGS["name"]](bool(_SETTINGS["channels"])), None
+        return getattr(builtin, _SETTINGS["function"])(bool(_SETTINGS["channels"])), None
     from . import custom
 
     os.chdir(_SETTINGS["cwd"])
@@ -75,18 +87,60 @@ def main(folder: str) -> None:
         raise RuntimeError(f"it called sys.exit({_failure.code!r})")
     if _failure:
         raise _failure
-    with open(os.path.join(folder, "items.json")) as file:
-        items = json.load(file)
-    for descriptor, offset in _offsets.items():
-        with contextlib.suppress(OSError):
-            os.lseek(descriptor, offset, os.SEEK_SET)
+    with open(os.path.join(folder, "order.json")) as file:
+        order = json.load(file)
     log = os.open(os.path.join(folder, "log"), os.O_WRONLY | os.O_APPEND)
     stderr = os.open(os.path.join(folder, "stderr"), os.O_RDWR | os.O_APPEND)
     os.dup2(stderr, 2)
+    if order["fork_each"]:
+        _import_ahead(order["imported"])
+        os.ftruncate(stderr, 0)
     warnings.simplefilter("always", append=True)  # last, so that the user's own filters hold
-    os.write(log, _line({} if items else _description()))
+    ready = {"pid": os.getpid(), "forkable": _survives_fork()}
+    os.write(log, _line(ready if order["items"] else _description()))
+    if not order["fork_each"]:
+        _in_turn(order["items"], log, stderr, order["twice"])
+    elif ready["forkable"]:
+        _each_in_a_fork(order["items"], log, stderr)
+
+
+def _import_ahead(modules: list[str]) -> None:
+    """What the loader imports when it is called would cost each fork more than its file does."""
+    for name in modules:
+        with contextlib.suppress(Exception):
+            importlib.import_module(name)
+
+
+def _each_in_a_fork(items: list[str | int], log: int, stderr: int) -> None:
+    """No item meets the state that another has left. The first death ends the series."""
     for item in items:
-        os.write(log, _line(_judge(item, stderr)))
+        logged = os.fstat(log).st_size
+        pid = os.fork()
+        if pid == 0:
+            try:
+                _in_turn([item], log, stderr, twice=True)
+            finally:
+                os._exit(0)
+        os.waitpid(pid, 0)
+        if os.fstat(log).st_size == logged:
+            return
+
+
+def _in_turn(items: list[str | int], log: int, stderr: int, twice: bool) -> None:
+    """`twice` loads again after a warning, to learn which messages a process gives only once."""
+    for descriptor, offset in _offsets.items():
+        with contextlib.suppress(OSError):
+            os.lseek(descriptor, offset, os.SEEK_SET)
+    modules = dict(sys.modules)
+    for item in items:
+        fields = _judge(item, stderr)
+        if twice and fields.get("outcome") == "warning":
+            fields["again"] = _judge(item, stderr).get("complaints", [])
+        if len(sys.modules) != len(modules):
+            before, modules = modules, dict(sys.modules)
+            new = (name for name in modules if name not in before)
+            fields["imported"] = {name: users_file(modules[name]) for name in new}
+        os.write(log, _line(fields))
 
 
 def _line(fields: dict[str, Any]) -> bytes:
@@ -94,28 +148,28 @@ def _line(fields: dict[str, Any]) -> bytes:
 
 
 def _description() -> dict[str, Any]:
-    from . import custom
-
     time.sleep(_MEMORY_LOOK_SECONDS)  # a limit that the imports alone pass must show here
-    sources = custom.sources(_SETTINGS["file"]) if _SETTINGS["file"] else []
-    return {"length": _length, "sources": sources, "forkable": _forkable}
+    files = sources(_SETTINGS["file"]) if _SETTINGS["file"] else []
+    return {"length": _length, "sources": files, "forkable": _forkable}
 
 
 def _judge(item: str | int, stderr: int) -> dict[str, Any]:
-    """Nothing for an item that is ok."""
+    """Return nothing for an item that is ok."""
     with warnings.catch_warnings(record=True) as caught:
         fields = _attempt(item)
-    complaints = [
+    said = [
         f"{one.category.__name__}: {one.message}"
         for one in caught
         if not issubclass(one.category, _NOT_ABOUT_THE_FILE)
     ]
+    with contextlib.suppress(Exception):  # or an unfinished line would go to a later item
+        sys.stderr.flush()
     if os.lseek(stderr, 0, os.SEEK_END):
-        complaints += os.pread(stderr, _TEXT_BYTES, 0).decode(errors="replace").splitlines()
+        said += os.pread(stderr, _STDERR_BYTES, 0).decode(errors="replace").splitlines()
         os.ftruncate(stderr, 0)
-    complaint = next((line.strip() for line in complaints if line.strip()), None)
-    if complaint:
-        return {"outcome": "warning", **fields, "complaint": complaint[:_TEXT_BYTES]}
+    complaints = list(dict.fromkeys(line.strip()[:_TEXT_BYTES] for line in said if line.strip()))
+    if complaints:
+        return {"outcome": "warning", **fields, "complaints": complaints[:_MOST_COMPLAINTS]}
     return fields
 
 
@@ -131,9 +185,23 @@ def _attempt(item: str | int) -> dict[str, Any]:
         return {
             "outcome": next(outcomes, "error"),
             "message": f"{kinds[0]}: {_text_of(error)}".rstrip(": ")[:_TEXT_BYTES],
-            "system": isinstance(error, OSError) and error.errno is not None,
+            "system": _may_be_the_machine(error),
         }
     return {"outcome": "wrong", "cause": problem[0], "message": problem[1]} if problem else {}
+
+
+def _may_be_the_machine(error: BaseException | None) -> bool:
+    # EINVAL is what a seek to a damaged file's negative offset gives.
+    if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+        return True
+    seen: list[BaseException] = []
+    while error is not None and error not in seen:  # a loader may wrap it in an error of its own
+        kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
+        if _OUTAGE_KINDS.search(kinds) or _OUTAGE_WORDS.search(_text_of(error)):
+            return True
+        seen.append(error)
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def _text_of(error: BaseException) -> str:

@@ -45,8 +45,15 @@ def _load_later_frames(image: Any) -> None:
 def opencv(as_stored: bool) -> Load:
     import cv2
 
-    flags = cv2.IMREAD_UNCHANGED if as_stored else cv2.IMREAD_COLOR
-    return lambda path: cv2.imread(path, flags)
+    def load(path: str) -> Any:
+        upright = cv2.imread(path)
+        if upright is None or not as_stored:
+            return upright
+        stored = cv2.imread(path, cv2.IMREAD_UNCHANGED)  # which also skips the EXIF rotation
+        turned = stored is not None and stored.shape[:2] != upright.shape[:2]
+        return stored.swapaxes(0, 1) if turned else stored
+
+    return load
 
 
 def torchvision(as_stored: bool) -> Load:
@@ -60,6 +67,3 @@ def torchcodec(as_stored: bool) -> Load:
     from torchcodec.decoders import decode_image
 
     return functools.partial(decode_image, mode="UNCHANGED" if as_stored else "RGB")
-
-
-LOADERS = {loader.__name__: loader for loader in (pillow, opencv, torchvision, torchcodec)}

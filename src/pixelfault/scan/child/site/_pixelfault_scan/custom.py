@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import ast
-import contextlib
 import importlib.util
 import inspect
 import os
 import random
 import sys
-import sysconfig
 import zlib
 from importlib.machinery import SourceFileLoader
 from typing import Any
@@ -74,42 +71,3 @@ def _seeded(load: Load) -> Load:
         return load(item)
 
     return seeded
-
-
-def sources(file: str) -> list[str]:
-    """The file, and the code that it uses which no installed package's version stands for."""
-    standard = sysconfig.get_paths()["stdlib"] + os.sep
-    loaded = (getattr(one, "__dict__", {}).get("__file__") for one in list(sys.modules.values()))
-    found = [file]
-    for path in loaded:
-        if not isinstance(path, str) or not os.path.isabs(path) or not os.path.isfile(path):
-            continue
-        if not path.startswith(standard) and "-packages/" not in path and _is_users(path):
-            found.append(path)
-    for path in found:  # grows, as imports inside functions have not happened yet
-        found += sorted(set(_imported_by(path, os.path.dirname(file))) - set(found))
-    return sorted(set(found))
-
-
-def _is_users(path: str) -> bool:
-    """Not pixelfault's, which lies elsewhere on each machine, nor generated during the import."""
-    ours = ("/_pixelfault_scan/", "/pixelfault/probe/", "/scan/child/")
-    return not any(part in path for part in (*ours, "/_remote_module_non_scriptable"))
-
-
-def _imported_by(path: str, home: str) -> list[str]:
-    names: list[str] = []
-    with contextlib.suppress(SyntaxError, ValueError), open(path, "rb") as file:
-        for node in ast.walk(ast.parse(file.read())) if path.endswith(".py") else ():
-            if isinstance(node, ast.Import):
-                names += [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom):
-                package = node.module or ""
-                names += [package, *(f"{package}.{alias.name}" for alias in node.names)]
-    candidates = (
-        os.path.join(folder, *name.split(".")) + ending
-        for folder in (home, os.getcwd(), os.path.dirname(path))
-        for name in names
-        for ending in (".py", "/__init__.py")
-    )
-    return [os.path.normpath(one) for one in candidates if os.path.isfile(one)]

@@ -23,7 +23,8 @@ def unmet(sample: Any, channels: list[int], min_size: list[int] | None) -> tuple
         return "no shape to check", f"the loader returned a {type(image).__name__}"
     count, height, width = shape
     if channels and count not in channels:
-        cause = f"{count} channel{'s' * (count != 1)}, not {' or '.join(map(str, channels))}"
+        found = "1 channel" if count == 1 else f"{count} channels"
+        cause = f"{found}, not {' or '.join(map(str, channels))}"
         return cause, f"mode {image.mode}" if _is_pillow(image) else f"shape {tuple(image.shape)}"
     if min_size and (width < min_size[0] or height < min_size[1]):
         return f"smaller than {min_size[0]}x{min_size[1]}", f"it is {width}x{height}"

@@ -1,0 +1,193 @@
+"""Reading a list of files as people save it: plain lines, or a table with a column of paths.
+
+The delimiter, the column and the base folder are chosen once for the whole list, by which reading
+of its first lines names the most files that exist.
+"""
+
+import codecs
+import contextlib
+import csv
+import io
+import itertools
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from pixelfault.errors import SetupError
+
+_DELIMITERS = ",\t;|"
+_SAMPLE_LINES = 500
+_LONGEST_LINE = 2**16
+_LONGEST_PATH = 4096
+_SEPARATOR = re.compile(r"[\s,;|]")
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_LIKE_A_PATH = re.compile(r"\S*/\S*|.*\.[A-Za-z][A-Za-z\d]{0,4}")
+_LIKE_A_HEADING = re.compile(r"(?i)[a-z_ ]*(path|file|name|image|img|id|url)s?")
+
+
+@dataclass(frozen=True)
+class Row:
+    text: str
+    """As it stands in the list, where a quoted cell may take several lines."""
+    entry: str | None
+    """The path as it is written. None for a header or a comment."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    base: str
+    """The folder that relative entries start from."""
+    delimiter: str | None = None
+    """None for plain lines, where a label may stand before or after the path."""
+    column: int = 0
+    bare_names: bool = False
+    """Whether files are named with neither folder nor extension, as a heading is."""
+    other_columns: int = 0
+    """How many more columns name files, as of masks. They are not read."""
+
+    def has(self, entry: str) -> bool:
+        path = os.path.join(self.base, entry)
+        return os.path.lexists(path) and not os.path.isdir(path)
+
+    def with_entry(self, row: Row, path: str) -> str:
+        """Return the row's text, with this path in the place of its entry."""
+        assert row.entry is not None
+        if self.delimiter:
+            _, cells = next(_records(io.StringIO(row.text), self.delimiter))
+            if len(cells) > self.column and cells[self.column].strip() == row.entry:
+                cells[self.column] = path
+                text = io.StringIO()
+                csv.writer(text, delimiter=self.delimiter, lineterminator="\n").writerow(cells)
+                return text.getvalue().removesuffix("\n")
+        if row.entry not in row.text:  # it is written with escapes
+            return json.dumps(path)
+        return row.text.replace(row.entry, path, 1)
+
+
+def layout_of(path: str) -> Layout | None:
+    """Return None if no line names a file that exists."""
+    lines = _lines(path)
+    while sample := list(itertools.islice(lines, _SAMPLE_LINES)):
+        bases = dict.fromkeys([os.path.dirname(path), os.getcwd()])
+        # The first of equals wins: the list's own folder, and the simplest reading.
+        candidates = (one for base in bases for one in _candidates(sample, base))
+        layout, found = max(candidates, key=lambda candidate: len(candidate[1]))
+        if found:
+            bare = not all(map(_LIKE_A_PATH.fullmatch, found))
+            return replace(layout, bare_names=bare)
+    return None
+
+
+def _candidates(sample: list[str], base: str) -> Iterator[tuple[Layout, list[str]]]:
+    """Yield each way to read the lines, with the entries that exist when they are read so."""
+    plain = Layout(base)
+    lines = list(filter(None, map(str.strip, sample)))
+    yield plain, list(filter(plain.has, lines))
+    for delimiter in _DELIMITERS:
+        table = [cells for _, cells in _records(sample, delimiter) if len(cells) > 1]
+        cells = ((column, cell.strip()) for row in table for column, cell in enumerate(row))
+        found = [(column, cell) for column, cell in cells if plain.has(cell)]
+        if counts := Counter(column for column, _ in found):
+            # Of images and their masks, the first column, though more of its files may be missing.
+            first = min(column for column in counts if 2 * counts[column] >= max(counts.values()))
+            layout = Layout(base, delimiter, first, other_columns=len(counts) - 1)
+            yield layout, [cell for at, cell in found if at == first]
+    yield plain, list(filter(None, (next(filter(plain.has, _readings(one)), "") for one in lines)))
+
+
+def rows_of(path: str, layout: Layout, is_image: Callable[[str], bool]) -> Iterator[Row]:
+    in_header = True
+    for text, cells in _records(_lines(path), layout.delimiter):
+        if not text.strip(' \t\n,;"\xa0'):  # a spreadsheet's empty row has its separators
+            continue
+        entry = _entry(text.strip(), cells, layout, is_image)
+        comment = text.lstrip().startswith("#")
+        if (comment or (in_header and _is_heading(entry, layout))) and not layout.has(entry):
+            yield Row(text, None)
+        else:
+            in_header = False
+            yield Row(text, entry)
+
+
+def _is_heading(entry: str, layout: Layout) -> bool:
+    if layout.bare_names:
+        return not entry or bool(_LIKE_A_HEADING.fullmatch(entry))
+    return not _LIKE_A_PATH.fullmatch(entry)
+
+
+def _entry(line: str, cells: list[str], layout: Layout, is_image: Callable[[str], bool]) -> str:
+    if layout.delimiter:
+        cell = cells[layout.column].strip() if len(cells) > layout.column else ""
+        if layout.has(cell) or layout.column:
+            return cell
+        # A name may hold the delimiter, where no CSV writer has quoted it.
+        return next((one for one in _starts(line) if layout.has(one)), cell)
+    readings = _readings(line)
+    images = list(filter(is_image, readings))
+    if found := next(filter(layout.has, images + readings), None):
+        return found
+    paths = images or list(filter(_LIKE_A_PATH.fullmatch, readings))
+    return next((one for one in reversed(paths) if line.startswith(one)), (paths or readings)[0])
+
+
+def _starts(line: str) -> list[str]:
+    cuts = [separator.start() for separator in _SEPARATOR.finditer(line, 1, _LONGEST_PATH)]
+    return [line, *(line[:cut] for cut in reversed(cuts))]
+
+
+def _readings(line: str) -> list[str]:
+    """Return the paths that a plain line may mean. Names and labels may both hold spaces."""
+    if quoted := _QUOTED.match(line):
+        readings = [quoted[1].replace('""', '"')]
+        with contextlib.suppress(ValueError):  # as `--good` writes a name with a line break
+            escaped = json.JSONDecoder().raw_decode(line)[0]
+            readings += [escaped] if b"\0" not in os.fsencode(escaped) else []
+        return readings
+    label, *after_a_label = line.split(maxsplit=1)
+    return _starts(line) + ([] if _LIKE_A_PATH.fullmatch(label) else after_a_label)
+
+
+def _records(lines: Iterable[str], delimiter: str | None) -> Iterator[tuple[str, list[str]]]:
+    """Yield each record's text and cells. A stray quote spoils only its own line."""
+    if delimiter is None:
+        yield from ((line.removesuffix("\n"), []) for line in lines)
+        return
+    source = iter(lines)
+    taken: list[str] = []
+    given_back: list[str] = []
+
+    def feed() -> Iterator[str]:
+        while line := given_back.pop() if given_back else next(source, ""):
+            taken.append(line)
+            yield line
+
+    while True:
+        try:
+            for cells in csv.reader(
+                feed(), delimiter=delimiter, skipinitialspace=True, strict=True
+            ):
+                yield "".join(taken).removesuffix("\n"), cells
+                taken.clear()
+            return
+        except csv.Error:
+            given_back += reversed(taken[1:])
+            line = taken[0].removesuffix("\n")
+            taken.clear()
+            yield line, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+
+
+def _lines(path: str) -> Iterator[str]:
+    with open(path, "rb") as raw:
+        wide = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        encoding, errors = ("utf-16", "replace") if wide else ("utf-8-sig", "surrogateescape")
+        with io.TextIOWrapper(raw, encoding, errors) as file:
+            while line := file.readline(_LONGEST_LINE):
+                if "\0" in line or len(line) == _LONGEST_LINE:
+                    raise SetupError(
+                        f"{path} is not a list of files: it holds NUL bytes, or a line of over "
+                        "64K. Save it as UTF-8, with one path a line."
+                    )
+                yield os.fsdecode(line.encode("utf-8", "surrogateescape"))  # whatever the locale

@@ -1,0 +1,75 @@
+"""Telling what a loader says of its own accord from what a file makes it say."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+
+from pixelfault.scan.damage import damage_in
+from pixelfault.scan.finding import SAID, WARNING, Finding
+from pixelfault.scan.ledger import Ledger
+from pixelfault.scan.plan import Item
+
+Messages = dict[str, str]
+"""Each text, by what is left of it without the file's name and numbers."""
+_OPEN_FILE = re.compile(r"<_io\.\w+ name=.*>")
+_OPENCV_LOG_PREFIX = re.compile(r"^\[ ?[A-Z]+:[\d@.]+\] ")
+_PROGRESS_BAR = re.compile(r"\[\d+:\d\d.*(/s|s/\w+)[\],]|^\x1b\[A$")
+_ROUTINE_LOG = re.compile(r"^[^a-z]*(\S+ \W*)?\b(INFO|DEBUG)\b")
+_SAMPLE = 8
+
+
+def one_line(text: str, item: Item) -> str:
+    text = _OPEN_FILE.sub("FILE", _OPENCV_LOG_PREFIX.sub("", text))
+    if isinstance(item, str):
+        text = text.replace(repr(item), "FILE").replace(item, "FILE")
+    return " ".join(text.split())
+
+
+def messages_of(item: Item, lines: Iterable[str]) -> Messages:
+    return {_general(text, item): text for text in (one_line(line, item) for line in lines)}
+
+
+def is_routine(text: str) -> bool:
+    """Progress bars, and log lines below the level of a warning, tell of no fault."""
+    return bool(_PROGRESS_BAR.search(text) or _ROUTINE_LOG.search(text))
+
+
+def _general(text: str, item: Item) -> str:
+    if _PROGRESS_BAR.search(text):
+        return "a progress bar"
+    if isinstance(item, str):
+        name = os.path.basename(item)
+        stem = os.path.splitext(name)[0]
+        text = text.replace(name, "FILE")
+        if re.search(r"[A-Za-z]", stem) and not stem.isalpha():  # a word could be the message's own
+            text = text.replace(stem, "FILE")
+    return re.sub(r"0x\w+|\d+", "N", re.sub(r"\S*/\S*FILE", "FILE", text))
+
+
+def in_all(many: Iterable[Messages]) -> Messages:
+    remaining = iter(many)
+    common = next(remaining, {})
+    for one in remaining:
+        common = {key: text for key, text in common.items() if key in one}
+    return common
+
+
+def without(messages: Messages, *others: Messages) -> Messages:
+    return {key: text for key, text in messages.items() if not any(key in one for one in others)}
+
+
+def undecided(messages: Messages) -> Finding:
+    """The finding for a file that said only what the rest of its batch said too."""
+    return Finding(SAID, detail=json.dumps(messages))
+
+
+def said_for_every_file(ledger: Ledger) -> Messages:
+    """Return what the undecided files all say, if no file of the scan decodes in silence."""
+    if next(ledger.verdicts("ok"), None):
+        return {}
+    sample = [item for (item, _), _ in zip(ledger.verdicts(SAID), range(_SAMPLE), strict=False)]
+    sound = [item for item in sample if isinstance(item, int) or not damage_in(item, WARNING)]
+    if len(sample) < 2 or not sound:
+        return {}
+    return in_all(json.loads(finding.detail) for _, finding in ledger.verdicts(SAID))

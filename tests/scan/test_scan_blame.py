@@ -1,0 +1,145 @@
+"""What is the loader's fault, or the machine's, is not put on a file. Nor is it ever called ok."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from support import assert_refused
+
+NAMES = [f"{number:02}.png" for number in range(20)]
+ALL_OK = dict.fromkeys(NAMES, "ok")
+
+
+@pytest.mark.parametrize(
+    ("failure", "outcome"),
+    [("ctypes.string_at(0)", "crash"), ("os._exit(3)", "error"), ("1 / 0", "error")],
+)
+def test_a_failure_that_no_file_explains_fails_every_scan(
+    scan, outcomes, images, loader, tmp_path, failure, outcome
+):
+    images(*NAMES[:6])
+    source = f"""
+        import ctypes, itertools, os
+        calls = itertools.count(1)
+        load = lambda path: {failure} if next(calls) == 5 else path
+    """
+    for number in (1, 2):
+        assert outcomes(*loader(source), "--quarantine", "held") == dict.fromkeys(NAMES[:6], "ok")
+        (line,) = scan.unexplained
+        assert (line["outcome"], line["count"]) == (outcome, 1)
+        assert not os.path.exists(line["path"])
+        saved = json.loads((tmp_path / f"artifacts/scan--{number}/scan.json").read_text())
+        assert [one["outcome"] for one in saved["unexplained"]] == [outcome]
+    if outcome == "crash":
+        assert "in <lambda>" in Path(line["artifacts"], "dump.txt").read_text()
+
+
+def test_a_loader_that_dies_at_random_blames_no_file(scan, outcomes, images, loader):
+    images(*NAMES[:8])
+    source = """
+        import ctypes, os
+        def load(path):  # every third call of the whole scan, so also when a file is alone
+            with open("count", "ab") as count:
+                count.write(b".")
+            return ctypes.string_at(0) if os.path.getsize("count") % 3 == 0 else path
+    """
+    assert "crash" not in outcomes(*loader(source)).values()
+    assert {one["signal"] for one in scan.unexplained} == {"SIGSEGV"}
+
+
+def test_a_file_that_kills_the_loaders_own_worker_is_a_crash(scan, images, loader):
+    images("a.png", "deadly.png", "z.png")
+    source = """
+        import subprocess
+        def load(path):
+            subprocess.run(["sh", "-c", "kill -SEGV $$" if "deadly" in path else "true"])
+            return path
+    """
+    signals = {name: one["signal"] for name, one in scan(*loader(source)).items()}
+    assert signals == {"a.png": None, "deadly.png": "SIGSEGV", "z.png": None}
+
+
+@pytest.mark.parametrize(
+    "speech",
+    [
+        "once(lambda: warnings.warn('no fast backend'))",
+        "once(lambda: os.write(2, b'no fast backend\\\\n'))",
+        "logging.warning('no fast backend for %s', path)",
+    ],
+)
+def test_what_the_loader_says_whatever_the_file_is_reported_once(
+    scan, outcomes, images, loader, speech
+):
+    images(*NAMES, "odd.png")
+    source = f"""
+        import logging, os, warnings
+        said = []
+        def once(say):
+            said or said.append(say())
+        def load(path):
+            {speech}
+            if "odd" in path:
+                warnings.warn("odd profile")
+            return path
+    """
+    assert outcomes(*loader(source)) == {**ALL_OK, "odd.png": "warning"}
+    assert scan.stderr.count("no fast backend") == 1
+    assert outcomes(*loader(source)) == {**ALL_OK, "odd.png": "warning"}
+
+
+def test_a_warning_that_only_some_files_set_off_once_a_process_finds_them_all(
+    outcomes, images, loader
+):
+    images("a.png", "odd1.png", "odd2.png", "z.png")
+    source = """
+        import functools, warnings
+        warn = functools.lru_cache(None)(warnings.warn)
+        load = lambda path: ("odd" in path and warn("odd profile"), path)[1]
+    """
+    found = outcomes(*loader(source))
+    assert [name for name in sorted(found) if found[name] != "ok"] == ["odd1.png", "odd2.png"]
+
+
+def test_an_outage_is_neither_cached_nor_quarantined(scan, images, data, loader, tmp_path):
+    hit = ["killed.png", "reset.png", "stall.png", "storage.png", "wrapped.png"]
+    images("a.png", *hit)
+    source = """
+        import errno, os, time
+        def load(path):
+            name = os.path.basename(path) if os.path.exists("outage") else ""
+            if name == "killed.png":
+                os.kill(os.getpid(), 9)
+            if name == "reset.png":
+                raise ConnectionError("reset by the store")
+            if name == "stall.png":
+                time.sleep(1000)
+            if name == "storage.png":
+                raise OSError(errno.EIO, "no")
+            if name == "wrapped.png":
+                raise RuntimeError("no") from TimeoutError()
+            return path
+    """
+    options = (*loader(source), "--timeout", 2, "--quarantine", "held", "--quarantine-most")
+    (tmp_path / "outage").touch()
+    assert sorted(name for name, one in scan(*options).items() if one["outcome"] != "ok") == hit
+    assert len(os.listdir(data)) == 6
+    (tmp_path / "outage").unlink()
+    again = {name: (one["outcome"], one["decoded"]) for name, one in scan(*options).items()}
+    assert again == {"a.png": ("ok", False), **dict.fromkeys(hit, ("ok", True))}
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_a_format_that_the_loader_never_claimed_is_passed_over(
+    cli, scan, outcomes, images, data, loader, own
+):
+    images("a.png")
+    (data / "sky.hdr").write_bytes(b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 1\n\1\1\1\x80")
+    (data / "shard.tar").write_bytes(bytes(10240))
+    (data / "bad.png").write_text("no")
+    chosen = loader("from PIL import Image\nload = Image.open") if own else ()
+    found = outcomes(*chosen, "--extensions", "png,hdr,tar", "--quarantine", "held")
+    assert found == {"a.png": "ok", "bad.png": "error"}
+    assert "in a format that the loader does not read: 2" in scan.stderr
+    assert sorted(os.listdir(data)) == ["a.png", "shard.tar", "sky.hdr"]
+    assert_refused(cli("scan", data, *chosen, "--extensions", "tar"), "Nothing was judged")

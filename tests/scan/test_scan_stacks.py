@@ -1,0 +1,46 @@
+"""The built-in loaders decode real files with the real libraries."""
+
+import pytest
+from PIL import Image
+
+from pixelfault.stacks.choice import Choice
+
+pytestmark = pytest.mark.stacks
+
+
+def on(stack):
+    return "--python", Choice(stack).open().python
+
+
+@pytest.mark.parametrize(
+    ("stack", "loader", "bad"),
+    [
+        ("2021", "opencv", "wrong"),
+        ("2021", "torchvision", "error"),
+        ("latest", "opencv", "wrong"),
+        ("latest", "torchvision", "error"),
+        ("latest", "torchcodec", "error"),
+    ],
+)
+def test_good_and_bad_files(scan, images, data, stack, loader, bad):
+    images("good.jpg", "good.png")
+    images("gray.png", mode="L")
+    images("low.png", size=(40, 29))
+    (data / "page.jpg").write_text("<html></html>")
+    records = scan(*on(stack), "--loader", loader, "--channels", 3, "--min-size", "40x30")
+    assert {name: (one["outcome"], one["cause"]) for name, one in records.items()} == {
+        "good.jpg": ("ok", ""),
+        "good.png": ("ok", ""),
+        "gray.png": ("wrong", "1 channel, not 3"),
+        "low.png": ("wrong", "smaller than 40x30"),
+        "page.jpg": (bad, "an HTML page under an image's name"),
+    }
+
+
+@pytest.mark.parametrize("channels", [(), ("--channels", 3)])
+def test_opencv_turns_an_image_upright_with_or_without_channels(outcomes, data, channels):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (30, 40)).save(data / "turned.jpg", exif=exif)
+    found = outcomes(*on("latest"), "--loader", "opencv", "--min-size", "40x30", *channels)
+    assert found == {"turned.jpg": "ok"}
