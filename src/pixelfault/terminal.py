@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TextIO
 
-Progress = Callable[[str], None]
+from pixelfault.progress import Progress as Progress
 
 
 def printable(text: str) -> str:

@@ -1,5 +1,7 @@
 """Sizes as people type them: 500M, 4G."""
 
+import contextlib
+import math
 import re
 
 from pixelfault.errors import SetupError
@@ -20,3 +22,10 @@ def parse_size(text: str) -> int:
 def format_size(size: int) -> str:
     unit = next((unit for unit in "TGM" if size >= _FACTORS[unit]), "K")
     return f"{size / _FACTORS[unit]:.1f}".removesuffix(".0") + unit
+
+
+def parse_seconds(given: str | float) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < (seconds := float(given)) < math.inf:
+            return seconds
+    raise SetupError(f"{given!r} is not a time. Give a number of seconds above 0, such as 30.")

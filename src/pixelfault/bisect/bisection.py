@@ -12,9 +12,9 @@ from pixelfault.bisect.trial import Trial, not_run
 from pixelfault.cases.case import DEFAULT_TIMEOUT
 from pixelfault.cases.outcome import Outcome
 from pixelfault.errors import BuildError
+from pixelfault.progress import Count, Progress
 from pixelfault.runner.judge import lacking_hardware
 from pixelfault.runner.wording import outcome_text
-from pixelfault.terminal import Progress
 
 HEAVY_GAP = 4
 """At most this many heavy releases in a row go untested, once the bug has shown."""
@@ -57,7 +57,8 @@ def bisect(request: Request, steps: Sequence[Step], progress: Progress) -> Bisec
             at = positions[pipeline.next_ready().version]
             if trial := pipeline.test(steps[at], trials[at].runs if at in trials else 0, runs):
                 trials[at] = trial
-                progress(f"[{len(trials)}/{len(steps)}] {_report(request, trials, at)}")
+                report = f"[{len(trials)}/{len(steps)}] {_report(request, trials, at)}"
+                progress(Count(report, len(trials), len(steps)))
 
         while pending := unconfirmed_sides(trials):
             start(pending)

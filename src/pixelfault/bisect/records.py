@@ -5,47 +5,78 @@ import json
 import re
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pixelfault.bisect.ranges import Range, bug_ranges, doubtful_ranges, transitions_of
 from pixelfault.bisect.request import Request
+from pixelfault.bisect.trial import Trial
 from pixelfault.errors import SetupError
 from pixelfault.files import write_text
 from pixelfault.paths import cache_dir
+from pixelfault.results import JsonLine
 from pixelfault.runner.records import Record
 
 FORMAT = 1
-_FROM_TRIAL = ("signal", "exception", "detail", "command", "artifacts")
 
 
-def release_records(request: Request, ranges: Sequence[Range]) -> list[Record]:
+@dataclass(frozen=True, kw_only=True)
+class ReleaseResult(JsonLine):
+    """How one release did, or is inferred to do. docs/bisect.md describes each field."""
+
+    format: int = FORMAT
+    package: str
+    version: str
+    outcome: str
+    tested: bool = False
+    bug: bool | None
+    confirmed: bool | None = None
+    rerun: str | None = None
+    signal: str | None = None
+    exception: str | None = None
+    detail: str | None = None
+    command: str | None = None
+    artifacts: str | None = None
+    frames: list[str] = field(default_factory=list)
+    runs: int = 0
+    failures: int = 0
+    companions: dict[str, str] = field(default_factory=dict)
+    also_changed: list[str]
+
+    def tested_by(self, trial: Trial) -> "ReleaseResult":
+        copied = ("signal", "exception", "detail", "command", "artifacts", "frames", "companions")
+        return replace(
+            self,
+            tested=True,
+            confirmed=trial.confirmed,
+            rerun=trial.rerun,
+            runs=trial.runs,
+            failures=trial.failures,
+            **{name: trial.record[name] for name in copied if name in trial.record},
+        )
+
+
+def release_results(request: Request, ranges: Sequence[Range]) -> list[ReleaseResult]:
     bug, doubtful = bug_ranges(ranges), doubtful_ranges(ranges)
     changes = {one.after.versions[0]: one.changes for one in transitions_of(ranges)}
-    records = []
+    results = []
     for one in ranges:
         trials = {trial.record["version"]: trial for trial in one.trials}
         for version in one.versions:
-            trial = trials.get(version)
-            fields = trial.record if trial else {}
-            records.append(
-                {
-                    "format": FORMAT,
-                    "package": request.package,
-                    "version": version,
-                    "outcome": one.outcome.value,
-                    "tested": trial is not None,
-                    "bug": one in bug if one.outcome.judged and one not in doubtful else None,
-                    "confirmed": trial.confirmed if trial else None,
-                    "rerun": trial.rerun if trial else None,
-                    **{name: fields.get(name) for name in _FROM_TRIAL},
-                    "frames": fields.get("frames", []),
-                    "runs": trial.runs if trial else 0,
-                    "failures": trial.failures if trial else 0,
-                    "companions": fields.get("companions", {}),
-                    "also_changed": sorted(changes.get(version, ())),
-                }
+            result = ReleaseResult(
+                package=request.package,
+                version=version,
+                outcome=one.outcome.value,
+                bug=one in bug if one.outcome.judged and one not in doubtful else None,
+                also_changed=sorted(changes.get(version, ())),
             )
-    return records
+            results.append(result.tested_by(trials[version]) if version in trials else result)
+    return results
+
+
+def release_records(request: Request, ranges: Sequence[Range]) -> list[Record]:
+    """Return `release_results` as they are stored."""
+    return [one.to_dict() for one in release_results(request, ranges)]
 
 
 def check_writable(artifacts: Path) -> None:

@@ -16,6 +16,11 @@ from pixelfault.terminal import columns
 _DETAIL_WIDTH = 110
 
 
+def answer(request: Request, ranges: Sequence[Range]) -> str:
+    parts = [table(ranges), "\n".join(notes(request, ranges)), conclusion(request, ranges)]
+    return "\n\n".join(filter(None, parts))
+
+
 def table(ranges: Sequence[Range]) -> str:
     doubtful = doubtful_ranges(ranges)
     remarks = ["not confirmed" if one in doubtful else _remark(one) for one in ranges]

@@ -12,22 +12,39 @@ import os
 import pkgutil
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
+from pixelfault import __version__
 from pixelfault.cli import commands
+from pixelfault.cli.output import print_text
 from pixelfault.errors import SetupError
 from pixelfault.terminal import say
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print_text(f"pixelfault {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """The reference crash suite for ML image loading."""
+
+
 def make_app() -> typer.Typer:
     app = typer.Typer(
-        help="The reference crash suite for ML image loading.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.callback()(_options)
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
     return app

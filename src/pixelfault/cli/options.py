@@ -1,34 +1,13 @@
 """Options that several commands share."""
 
-import math
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pixelfault.errors import SetupError
-from pixelfault.paths import cache_dir
-from pixelfault.units import parse_size
-
-DEFAULT_ARTIFACTS = Path("artifacts")
-
-
-def _seconds(text: str) -> float:
-    try:
-        if 0 < (seconds := float(text)) < math.inf:
-            return seconds
-    except ValueError:
-        pass
-    raise SetupError(f"{text!r} is not a time. Give a number of seconds above 0, such as 30.")
-
-
-def _writable(folder: Path) -> Path:
-    """In a read-only working folder, as in many containers, the default moves to the cache."""
-    if folder == DEFAULT_ARTIFACTS and not os.access(folder if folder.exists() else ".", os.W_OK):
-        return cache_dir() / "artifacts"
-    return folder
-
+from pixelfault.paths import DEFAULT_ARTIFACTS as DEFAULT_ARTIFACTS
+from pixelfault.paths import artifacts_dir
+from pixelfault.units import parse_seconds, parse_size
 
 StackOption = Annotated[
     str | None, typer.Option("--stack", metavar="NAME", help="Run in this named stack.")
@@ -42,7 +21,9 @@ WithOption = Annotated[
 ]
 TimeoutOption = Annotated[
     float | None,
-    typer.Option("--timeout", metavar="S", parser=_seconds, help="Call it a hang after S seconds."),
+    typer.Option(
+        "--timeout", metavar="S", parser=parse_seconds, help="Call it a hang after S seconds."
+    ),
 ]
 MemoryOption = Annotated[
     int | None,
@@ -54,7 +35,7 @@ ArtifactsOption = Annotated[
         "--artifacts",
         metavar="DIR",
         file_okay=False,
-        callback=_writable,
+        callback=artifacts_dir,
         help="Where failures are kept.",
     ),
 ]

@@ -7,13 +7,15 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from pixelfault.errors import SetupError
 from pixelfault.libraries import UNDER_TEST, library_of
+from pixelfault.results import JsonLine
 from pixelfault.runner.job import Result
 from pixelfault.runner.judge import Verdict
 from pixelfault.stacks.environment import Environment
@@ -40,31 +42,78 @@ def result_fields(result: Result) -> Record:
     }
 
 
-def record_of(verdict: Verdict, artifacts: Path | None) -> Record:
-    """The verdict's JSON. A failure's files are saved under `artifacts`, if that is given."""
-    case, environment, result = verdict.case, verdict.environment, verdict.result
-    record: Record = {
-        "case": case.name,
-        "environment": verdict.place,
-        **result_fields(result),
-        "expected": verdict.expected and verdict.expected.value,
-        "as_expected": verdict.as_expected,
-        "surprise": verdict.surprise,
-        "library": case.library,
-        "versions": _versions(verdict),
-        "with_workaround": verdict.settings.workaround,
-        "remedy": verdict.remedy and ("workaround" if case.workaround else "control"),
-        "remedy_outcome": verdict.remedy and verdict.remedy.outcome.value,
-        "command": environment and _command(verdict, environment),
-        "artifacts": None,
-    }
-    if verdict.settings.repeat or case.rate:
-        record.update(runs=verdict.runs, failures=verdict.failures)
-    eventful = result.outcome not in ("ok", "skip") or result.worker_signal
-    if artifacts and environment and verdict.runs and eventful:
+@dataclass(frozen=True, kw_only=True)
+class RunResult(JsonLine):
+    """How one case or script ended in one environment. docs/cases.md describes each field."""
+
+    optional = ("runs", "failures")
+
+    case: str
+    environment: str
+    format: int
+    outcome: str
+    signal: str | None
+    worker_signal: str | None
+    exit_code: int | None
+    exception: str | None
+    frames: list[str]
+    native_frames: list[str]
+    detail: str
+    seconds: float
+    start: str
+    finished: str
+    expected: str | None
+    as_expected: bool | None
+    surprise: str | None
+    library: str | None
+    versions: dict[str, str]
+    with_workaround: bool
+    remedy: str | None
+    remedy_outcome: str | None
+    command: str | None
+    artifacts: str | None = None
+    runs: int | None = None
+    failures: int | None = None
+
+    @staticmethod
+    def of(verdict: Verdict, artifacts: Path | None) -> "RunResult":
+        """Describe a verdict. A failure's files are saved under `artifacts`, if that is given."""
+        case, environment, result = verdict.case, verdict.environment, verdict.result
+        remedy = "workaround" if case.workaround else "control"
+        line = RunResult(
+            case=case.name,
+            environment=verdict.place,
+            **result_fields(result),
+            expected=verdict.expected.value if verdict.expected else None,
+            as_expected=verdict.as_expected,
+            surprise=verdict.surprise,
+            library=case.library,
+            versions=_versions(verdict),
+            with_workaround=verdict.settings.workaround,
+            remedy=remedy if verdict.remedy else None,
+            remedy_outcome=verdict.remedy.outcome.value if verdict.remedy else None,
+            command=_command(verdict, environment) if environment else None,
+        )
+        if verdict.settings.repeat or case.rate:
+            line = replace(line, runs=verdict.runs, failures=verdict.failures)
+        eventful = result.outcome not in ("ok", "skip") or result.worker_signal
+        if not (artifacts and environment and verdict.runs and eventful):
+            return line
         name = case.name if case.in_corpus else case.path.stem
-        record = save_artifacts(artifacts, name, record, result, environment)
-    return record
+        return RunResult(**save_artifacts(artifacts, name, line.to_dict(), result, environment))
+
+
+def record_of(verdict: Verdict, artifacts: Path | None) -> Record:
+    """Return `RunResult.of` as it is stored."""
+    return RunResult.of(verdict, artifacts).to_dict()
+
+
+def all_passed(results: Sequence[RunResult]) -> bool:
+    """Neither skipping nor outliving a worker is a pass."""
+    surprised = any(
+        one.as_expected is False or (one.worker_signal and one.outcome == "ok") for one in results
+    )
+    return not surprised and any(one.outcome != "skip" for one in results)
 
 
 def _versions(verdict: Verdict) -> dict[str, str]:

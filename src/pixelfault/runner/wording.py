@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
-from pixelfault.runner.records import Record
+from pixelfault.runner.records import Record, RunResult
 from pixelfault.terminal import columns
+
+_SHOWN_FRAMES = 3
 
 
 def outcome_text(record: Record) -> str:
@@ -30,6 +32,20 @@ def verdict_text(record: Record) -> str:
     if record["as_expected"] is None:
         return "no expectation on record"
     return "as expected" + (f"; {record['remedy']} ok" if record["remedy"] else "")
+
+
+def result_text(result: RunResult) -> str:
+    record = result.to_dict()
+    where = versions_text(record) or result.environment
+    lines = [f"{result.case} [{where}]: {outcome_text(record)}, {verdict_text(record)}"]
+    if result.artifacts:
+        if result.outcome != "broken":
+            lines.append(result.detail)
+        lines += [f"at {frame}" for frame in result.frames[:_SHOWN_FRAMES]]
+        if result.native_frames:
+            lines.append(f"native: {' < '.join(result.native_frames[:_SHOWN_FRAMES])}")
+        lines.append(f"artifacts: {result.artifacts}")
+    return "\n    ".join(lines)
 
 
 def results_table(records: Iterable[Record]) -> str:

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from pixelfault.cli import options
-from pixelfault.cli.output import print_json, print_text
+from pixelfault.cli.output import drawn_progress, print_json, print_text
 from pixelfault.terminal import say
-from pixelfault.units import parse_size
 
 
 def register(app: typer.Typer) -> None:
@@ -47,42 +46,27 @@ def bisect(
     as_json: options.JsonOption = False,
 ) -> None:
     """Say which releases of a package a case or script fails on."""
-    from pixelfault.bisect import bisection, records, wording
-    from pixelfault.bisect.needs import read_needs
-    from pixelfault.bisect.plan import make_plan
-    from pixelfault.bisect.ranges import is_answer, ranges_of
-    from pixelfault.bisect.request import Request, package_name, repeats_for
-    from pixelfault.cases.corpus import find_case
-    from pixelfault.runner.judge import Settings
-    from pixelfault.stacks.requirements import parse_requirement
+    from pixelfault import api
 
-    case = find_case(name)
-    request = Request(
-        case=case,
-        needs=read_needs(case.path),
-        package=package_name(package),
-        extras=tuple(map(parse_requirement, requirements or ())),
-        oldest=oldest,
-        newest=newest,
-        prereleases=prereleases,
-        yanked=yanked,
-        sweep=sweep,
-        # Native frames cost seconds for each crash; the command that repeats one reads them.
-        settings=Settings(timeout, memory, repeat or repeats_for(case), cold=cold, native=False),
-        disk_budget=parse_size(disk_budget),
-        artifacts=artifacts,
-    )
-    steps = make_plan(request)
-    records.check_writable(artifacts)
-    ranges = ranges_of(bisection.bisect(request, steps, say))
-    releases = records.release_records(request, ranges)
-    say(f"summary: {records.save_summary(request, ranges, releases)}")
-    parts = [
-        wording.table(ranges),
-        "\n".join(wording.notes(request, ranges)),
-        wording.conclusion(request, ranges),
-    ]
-    (say if as_json else print_text)("\n\n".join(filter(None, parts)))
+    with drawn_progress() as progress:
+        releases = api.bisect(
+            name,
+            package,
+            oldest=oldest,
+            newest=newest,
+            requirements=requirements,
+            sweep=sweep,
+            repeat=repeat,
+            prereleases=prereleases,
+            yanked=yanked,
+            timeout=timeout,
+            memory=memory,
+            cold=cold,
+            disk_budget=disk_budget,
+            artifacts=artifacts,
+            progress=progress,
+        )
+    (say if as_json else print_text)(releases.text)
     for release in releases if as_json else ():
         print_json(release)
-    raise typer.Exit(0 if is_answer(ranges) else 1)
+    raise typer.Exit(0 if releases.passed else 1)

@@ -1,0 +1,161 @@
+"""The Python API, which the commands call too. Its functions print nothing.
+
+Each imports its feature only when it is called, since that takes time.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from pixelfault.errors import SetupError
+from pixelfault.paths import DEFAULT_ARTIFACTS, artifacts_dir
+from pixelfault.progress import Count, Progress, silent
+from pixelfault.results import Results
+from pixelfault.units import parse_seconds, parse_size
+
+if TYPE_CHECKING:
+    from pixelfault.bisect.records import ReleaseResult
+    from pixelfault.runner.judge import Settings
+    from pixelfault.runner.records import RunResult
+    from pixelfault.stacks.choice import Choice
+
+Name = str | os.PathLike[str]
+Names = Name | Iterable[Name] | None
+
+
+@contextmanager
+def _os_errors_as_setup_errors() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # the command line ends quietly when its reader has had enough
+        raise
+    except OSError as error:
+        raise SetupError(str(error)) from error
+
+
+@_os_errors_as_setup_errors()
+def run(
+    *names: Names,
+    stack: str | None = None,
+    python: Name | None = None,
+    requirements: Names = None,
+    timeout: float | None = None,
+    memory: int | str | None = None,
+    repeat: int | None = None,
+    workaround: bool = False,
+    cold: bool = False,
+    artifacts: Name = DEFAULT_ARTIFACTS,
+    progress: Progress = silent,
+    on_result: "Callable[[RunResult], object] | None" = None,
+) -> "Results[RunResult]":
+    """Run cases or scripts, and say exactly how each ended."""
+    from pixelfault.cases.placement import home_of
+    from pixelfault.cases.selection import select_cases
+    from pixelfault.runner.records import RunResult, all_passed
+    from pixelfault.runner.runner import Runner
+    from pixelfault.runner.session import Session
+    from pixelfault.runner.wording import result_text
+
+    choice = _choice(stack, python, requirements)
+    settings = _settings(timeout, memory, repeat, workaround, cold)
+    cases = select_cases([name for some in names for name in _texts(some)], choice, workaround)
+    results = []
+    with Runner() as runner:
+        session = Session(runner, settings, progress)
+        for done, case in enumerate(cases):
+            place = choice or home_of(case)
+            doing = f"[{done + 1}/{len(cases)}] {case.name} on {place.label}"
+            progress(Count(doing, done, len(cases)))
+            results.append(RunResult.of(session.judge(case, place), artifacts_dir(artifacts)))
+            if on_result:
+                on_result(results[-1])
+    return Results(results, all_passed(results), "\n".join(map(result_text, results)))
+
+
+@_os_errors_as_setup_errors()
+def bisect(
+    name: Name,
+    package: str,
+    *,
+    oldest: str | None = None,
+    newest: str | None = None,
+    requirements: Names = None,
+    sweep: bool = False,
+    repeat: int | None = None,
+    prereleases: bool = False,
+    yanked: bool = False,
+    timeout: float | None = None,
+    memory: int | str | None = None,
+    cold: bool = False,
+    disk_budget: int | str = "20G",
+    artifacts: Name = DEFAULT_ARTIFACTS,
+    progress: Progress = silent,
+) -> "Results[ReleaseResult]":
+    """Say which releases of a package a case or script fails on, oldest first."""
+    from pixelfault.bisect import bisection, records, wording
+    from pixelfault.bisect.needs import read_needs
+    from pixelfault.bisect.plan import make_plan
+    from pixelfault.bisect.ranges import is_answer, ranges_of
+    from pixelfault.bisect.request import Request, package_name, repeats_for
+    from pixelfault.cases.corpus import find_case
+    from pixelfault.stacks.requirements import parse_requirement
+
+    case = find_case(os.fspath(name))
+    repeat = repeats_for(case) if repeat is None else repeat
+    request = Request(
+        case=case,
+        needs=read_needs(case.path),
+        package=package_name(package),
+        extras=tuple(map(parse_requirement, _texts(requirements))),
+        oldest=oldest,
+        newest=newest,
+        prereleases=prereleases,
+        yanked=yanked,
+        sweep=sweep,
+        settings=_settings(timeout, memory, repeat, False, cold),
+        disk_budget=_bytes(disk_budget),
+        artifacts=artifacts_dir(artifacts),
+    )
+    steps = make_plan(request)
+    records.check_writable(request.artifacts)
+    ranges = ranges_of(bisection.bisect(request, steps, progress))
+    releases = records.release_results(request, ranges)
+    saved = records.save_summary(request, ranges, [one.to_dict() for one in releases])
+    progress(f"summary: {saved}")
+    return Results(releases, is_answer(ranges), wording.answer(request, ranges))
+
+
+def _texts(names: Names) -> list[str]:
+    several = [names] if isinstance(names, str | os.PathLike) else names or ()
+    return [os.fspath(name) for name in several]
+
+
+def _bytes(size: int | str) -> int:
+    if isinstance(size, str):
+        return parse_size(size)
+    if size <= 0:
+        raise SetupError(f"{size} is not a size. Give a number of bytes above 0, or text: '4G'.")
+    return size
+
+
+def _choice(stack: str | None, python: Name | None, requirements: Names) -> "Choice":
+    from pixelfault.stacks.choice import Choice
+
+    interpreter = None if python is None else os.fspath(python)
+    return Choice(stack, interpreter, tuple(_texts(requirements)))
+
+
+def _settings(
+    timeout: float | None,
+    memory: int | str | None,
+    repeat: int | None,
+    workaround: bool,
+    cold: bool,
+) -> "Settings":
+    from pixelfault.runner.judge import Settings
+
+    if repeat is not None and repeat < 1:
+        raise SetupError(f"repeat must be 1 or more, not {repeat}.")
+    seconds = None if timeout is None else parse_seconds(timeout)
+    return Settings(seconds, None if memory is None else _bytes(memory), repeat, workaround, cold)
