@@ -26,9 +26,9 @@ MATRIX_BIN = ROOT / ".nox" / "matrix" / "bin"
 _matrix_installed = False
 
 
-def install(session: nox.Session, extras: str, *groups: str) -> None:
+def install(session: nox.Session, extras: str = "", *groups: str) -> None:
     tools = nox.project.dependency_groups(PYPROJECT, *groups)
-    session.install("--quiet", "-e", f".[{extras}]", *tools)
+    session.install("--quiet", "-e", f".[{extras}]" if extras else ".", *tools)
 
 
 def run_cases(session: nox.Session, python: str, artifacts: Path, *arguments: str) -> None:
@@ -58,7 +58,7 @@ def pixelfault(session: nox.Session, *arguments: str) -> None:
 @nox.session
 def crashes(session: nox.Session) -> None:
     """Run every case on real, pinned libraries. Arguments go to pytest: -- -k ffcv."""
-    install(session, "suite,native")
+    install(session, "suite")
     run_cases(session, "python", ARTIFACTS / "crashes", *session.posargs)
 
 
@@ -72,7 +72,6 @@ def matrix(session: nox.Session, cell: Cell) -> None:
     python = str(MATRIX_BIN / "python")
     if not _matrix_installed:
         session.run_install(sys.executable, "-m", "venv", str(MATRIX_BIN.parent))
-        # No pystack: a core for each of the matrix's crashes would double its time.
         session.run_install(python, "-m", "pip", "install", "--quiet", "-e", ".[suite]")
         _matrix_installed = True
     arguments = [word for word in session.posargs if word not in ("--prune", "--cuda")]
@@ -96,7 +95,7 @@ def catalogue(session: nox.Session) -> None:
 @nox.session
 def canary(session: nox.Session) -> None:
     """Run the corpus, or the named cases, on the newest releases, and say what changed."""
-    install(session, "native")
+    install(session)
     shutil.rmtree(ARTIFACTS / "canary", ignore_errors=True)
     try:
         session.run("python", "-m", "tools.canary", *session.posargs)
@@ -107,14 +106,14 @@ def canary(session: nox.Session) -> None:
 @nox.session
 def bisect(session: nox.Session) -> None:
     """Find the affected releases: -- my_bug.py --package pillow."""
-    install(session, "native")
+    install(session)
     pixelfault(session, "bisect", *session.posargs)
 
 
 @nox.session
 def fuzz(session: nox.Session) -> None:
     """Fuzz, on the latest stack unless told otherwise: -- --seconds 600."""
-    install(session, "native")
+    install(session)
     chosen = any(word.startswith(("--stack", "--python", "--with")) for word in session.posargs)
     pixelfault(session, "fuzz", *session.posargs, *([] if chosen else ["--stack=latest"]))
 
@@ -122,7 +121,7 @@ def fuzz(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """Test pixelfault itself. Downloads no torch."""
-    install(session, "suite,native,dask", "tests")
+    install(session, "all", "tests")
     # The host's CPUs, which pytest-xdist would count, may be many more than a container's.
     ask = "from pixelfault.machine import usable_cpus; print(usable_cpus())"
     cpus = str(session.run("python", "-c", ask, silent=True, log=False, stderr=None)).strip()
@@ -144,7 +143,7 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """Run the scripts in benchmarks/, or one of them: -- startup."""
-    install(session, "suite,native")
+    install(session, "suite")
     names = session.posargs[:1] or [path.stem for path in sorted(ROOT.glob("benchmarks/[!_]*.py"))]
     for name in names:
         session.run("python", f"benchmarks/{name}.py", *session.posargs[1:])

@@ -1,4 +1,4 @@
-"""Fold the results in artifacts/matrix into repro/observed.json, and write docs/catalogue.md."""
+"""Fold the results in artifacts/matrix into repro/observed/, and write docs/catalogue.md."""
 
 import itertools
 import json
@@ -19,7 +19,7 @@ CATALOGUE = ROOT / "docs" / "catalogue.md"
 RESULTS = ROOT / "artifacts" / "matrix"
 _INTRODUCTION = """# Catalogue of cases
 
-Written by `nox -s catalogue` from the case headers and `repro/observed.json`: do not edit.
+Written by `nox -s catalogue` from the case headers and `repro/observed/`: do not edit.
 
 {counts}
 

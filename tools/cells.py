@@ -6,12 +6,14 @@ Run as a program, it prints the workflow's job lists.
 import fnmatch
 import json
 import os
+import re
 import sys
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
 MATRIX = Path(__file__).parents[1] / "matrix.toml"
+_HOME = re.compile(r'^# home = "(.+==.+)"', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,11 @@ class Cell:
 
 def load_cells() -> list[Cell]:
     matrix = tomllib.loads(MATRIX.read_text("utf-8-sig"))
-    cells = [
-        Cell(f"{package.partition('-')[0]}-{version}", f"{package}=={version}")
-        for package, versions in matrix["releases"].items()
-        for version in versions
-    ]
+    listed = [f"{name}=={one}" for name, versions in matrix["releases"].items() for one in versions]
+    # A case's home is always a cell, so that even a library's first case gets on record.
+    cases = sorted(MATRIX.parent.glob("repro/*/*.py"))
+    homes = [home for case in cases for home in _HOME.findall(case.read_text("utf-8"))]
+    cells = [Cell(re.sub("(-.*)?==", "-", pin), pin) for pin in dict.fromkeys(listed + homes)]
     cells += [Cell(name, name) for name in matrix["cpu"]]
     return cells + [Cell(f"cuda-{name}", name, cuda=True) for name in matrix["cuda"]]
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -46,14 +47,42 @@ def test_every_reproduced_case_was_seen_to_fail():
         assert failed == (case.status == "reproduced"), case.name
 
 
-def test_new_results_are_folded_in_and_survive_a_round_trip(tmp_path):
+@pytest.mark.parametrize("name", ["observed", "observed.json"])
+def test_new_results_are_folded_in_and_survive_a_round_trip(tmp_path, name):
     case = "pillow/tiff_seek_back_crash"
     (tmp_path / "pillow-7.0.0").mkdir()
     record = {"case": case, "versions": {"pillow": "7.0.0"}, "outcome": "hang"}
     (tmp_path / "pillow-7.0.0" / "results.jsonl").write_text(json.dumps(record))
-    fold_in(Observed.load(), tmp_path).save(tmp_path / "observed.json")
-    folded = Observed.load(tmp_path / "observed.json")
+    fold_in(Observed.load(), tmp_path).save(tmp_path / name)
+    folded = Observed.load(tmp_path / name)
     assert folded.outcomes[case] == {**OBSERVED.outcomes[case], "pillow-7.0.0": "hang"}
+
+
+def test_new_cases_and_a_new_release_merge_without_a_conflict(tmp_path):
+    def git(*words):
+        identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+        subprocess.run(["git", *identity, *words], cwd=tmp_path, check=True, capture_output=True)
+
+    def commit(branch, cells, outcomes):
+        git("checkout", "-B", branch, *(["start"] if branch != "start" else []))
+        Observed(cells, outcomes).save(tmp_path)
+        git("add", "-A")
+        git("commit", "-m", branch)
+
+    git("init")
+    cells, seen = {"old": {"pillow": "1"}}, {"old": Outcome.CRASH}
+    commit("start", cells, {"pillow/a": seen})
+    commit("b", cells, {"pillow/a": seen, "pillow/b": seen})
+    commit("c", cells, {"pillow/a": seen, "pillow/c": seen})
+    fixed = {**seen, "new": Outcome.OK}
+    commit("release", {**cells, "new": {"pillow": "2"}}, {"pillow/a": fixed})
+    git("merge", "--no-edit", "b")
+    git("merge", "--no-edit", "c")
+    assert Observed.load(tmp_path).outcomes == {
+        "pillow/a": fixed,
+        "pillow/b": seen,
+        "pillow/c": seen,
+    }
 
 
 @pytest.mark.parametrize(

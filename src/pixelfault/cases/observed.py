@@ -1,9 +1,13 @@
-"""What the matrix saw: each case's outcome in each cell, kept in `repro/observed.json`."""
+"""What the matrix saw: each case's outcome in each cell, kept in `repro/observed/`.
+
+Each case and each cell has a file of its own, so that adding one conflicts with no other change.
+"""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from packaging.version import InvalidVersion, Version
 
@@ -11,11 +15,13 @@ from pixelfault.cases.case import Case
 from pixelfault.cases.outcome import Outcome
 from pixelfault.files import write_text
 from pixelfault.paths import data_dir
+from pixelfault.tables import Table
 
-FORMAT = 1
-_LETTERS = {outcome: outcome[0] for outcome in Outcome} | {Outcome.OK: "."}
+FORMAT = 2
+# Format 1 is one JSON file, with a letter for each cell in each case's line.
+_LETTERS: dict[Outcome | None, str] = {outcome: outcome[0] for outcome in Outcome}
+_LETTERS |= {Outcome.OK: ".", None: "-"}
 _OUTCOMES = {letter: outcome for outcome, letter in _LETTERS.items()}
-_NOT_RUN = "-"
 
 
 @dataclass
@@ -27,29 +33,39 @@ class Observed:
 
     @classmethod
     def load(cls, path: Path | None = None) -> "Observed":
-        stored = json.loads((path or data_dir("repro") / "observed.json").read_bytes())
-        outcomes = {
-            case: {
-                cell: _OUTCOMES[letter]
-                for cell, letter in zip(stored["cells"], letters, strict=True)
-                if letter != _NOT_RUN
+        """Read a folder, or a `.json` file of format 1."""
+        path = path or data_dir("repro") / "observed"
+        if path.is_dir():
+            cells, cases = _read_tables(path / "cells"), _read_tables(path / "cases")
+        else:
+            stored = json.loads(path.read_bytes())
+            cells = stored["cells"]
+            cases = {
+                case: dict(zip(cells, map(_OUTCOMES.get, letters), strict=True))
+                for case, letters in stored["cases"].items()
             }
-            for case, letters in stored["cases"].items()
+        outcomes = {
+            case: {cell: Outcome(outcome) for cell, outcome in seen.items() if outcome}
+            for case, seen in cases.items()
         }
-        return cls(stored["cells"], outcomes)
+        return cls(cells, outcomes)
 
     def save(self, path: Path | None = None) -> None:
-        """One line per cell, and one per case with a letter per cell, for readable diffs."""
-        rows = {
-            case: "".join(_LETTERS[seen[cell]] if cell in seen else _NOT_RUN for cell in self.cells)
-            for case, seen in sorted(self.outcomes.items())
+        """Write a folder, or format 1 if the name ends in `.json`."""
+        path = path or data_dir("repro") / "observed"
+        if path.suffix == ".json":
+            cases = {
+                case: "".join(_LETTERS[seen.get(cell)] for cell in self.cells)
+                for case, seen in self.outcomes.items()
+            }
+            write_text(path, json.dumps({"format": 1, "cells": self.cells, "cases": cases}))
+            return
+        in_order = {
+            case: {cell: seen[cell] for cell in self.cells if cell in seen}
+            for case, seen in self.outcomes.items()
         }
-        cells, cases = (
-            ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in part.items())
-            for part in (self.cells, rows)
-        )
-        text = f'{{"format": {FORMAT},\n"cells": {{\n{cells}\n}},\n"cases": {{\n{cases}\n}}}}\n'
-        write_text(path or data_dir("repro") / "observed.json", text)
+        _write_tables(path / "cells", self.cells)
+        _write_tables(path / "cases", in_order)
 
     def by_release(self, case: Case) -> Iterator[tuple[Version, Outcome]]:
         """The outcomes on releases of the case's own library, oldest first."""
@@ -68,3 +84,21 @@ class Observed:
         good = [one for one, outcome in results if outcome is Outcome.OK and one not in failing]
         nearest = [one for one in good if one > current] + [o for o in good[::-1] if o < current]
         return str(nearest[0]) if nearest else None
+
+
+def _read_tables(folder: Path) -> dict[str, dict[str, Any]]:
+    tables = {}
+    for path in sorted(folder.rglob("*.toml")):
+        table = Table.load(path, "docs/matrix.md")
+        table.check_format(FORMAT)
+        name = str(path.relative_to(folder).with_suffix(""))
+        tables[name] = {key: value for key, value in table.values.items() if key != "format"}
+    return tables
+
+
+def _write_tables(folder: Path, tables: Mapping[str, Mapping[str, str]]) -> None:
+    for gone in _read_tables(folder).keys() - tables.keys():
+        (folder / f"{gone}.toml").unlink()
+    for name, table in tables.items():
+        lines = [f"{json.dumps(key)} = {json.dumps(value)}\n" for key, value in table.items()]
+        write_text(folder / f"{name}.toml", "".join([f"format = {FORMAT}\n", *lines]))
