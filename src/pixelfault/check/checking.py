@@ -2,13 +2,14 @@
 
 import itertools
 import queue
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from pixelfault.cases.case import Case
 from pixelfault.cases.corpus import load_corpus
 from pixelfault.cases.outcome import Outcome
+from pixelfault.check.imports import Imports, ImportTrials
 from pixelfault.check.selection import select_cases
 from pixelfault.check.trial import Trials
 from pixelfault.errors import SetupError
@@ -23,16 +24,25 @@ from pixelfault.units import GIB
 _MAX_RUNNERS = 6
 _RUNNER_MEMORY = GIB  # a probe that holds torch, and a case beside it
 _LONG_WAIT_SECONDS = 15  # others would lose more behind it than one more import of torch takes
+_Task = Case | Imports
 
 
 def check(
     environment: Environment, ignored: Collection[str], everything: bool, artifacts: Path
 ) -> list[Record]:
-    """One record per case that concerns the environment: live bugs first, and worst first."""
+    """Return a record for each case and each import that fails: live bugs first, worst first."""
     chosen = select_cases(load_corpus(), environment, ignored, everything)
-    trials = Trials(environment, artifacts)
+    trials, import_trials = Trials(environment, artifacts), ImportTrials(environment, artifacts)
     records = [trials.leave_out(case, why) for case, why in chosen.left_out]
-    records += _run_all(trials, chosen.to_run)
+
+    def run(runner: Runner, task: _Task) -> Outcome:
+        if isinstance(task, Imports):
+            return import_trials.run(runner, task)
+        records.append(record := trials.run(runner, task))
+        return Outcome(record["outcome"])
+
+    _run_all(run, _batches([*chosen.to_run, *import_trials.orders]))
+    records += import_trials.records(ignored, chosen.given_up)
     severity = list(Outcome).index
     return sorted(records, key=lambda one: (not one["live"], severity(one["outcome"]), one["case"]))
 
@@ -60,44 +70,50 @@ def _runner_count() -> int:
     return max(1, min(_MAX_RUNNERS, usable_cpus() + 2, available_memory() // _RUNNER_MEMORY))
 
 
-def _run_all(trials: Trials, cases: list[Case]) -> list[Record]:
-    batches: queue.SimpleQueue[list[Case] | None] = queue.SimpleQueue()
+def _run_all(run: Callable[[Runner, _Task], Outcome], batches: Sequence[Sequence[_Task]]) -> None:
+    waiting: queue.SimpleQueue[Sequence[_Task] | None] = queue.SimpleQueue()
     runners = [Runner() for _ in range(_runner_count())]
-    for batch in [*_batches(cases), *[None] * len(runners)]:
-        batches.put(batch)
-    counter = itertools.count(1)
+    for batch in [*batches, *[None] * len(runners)]:
+        waiting.put(batch)
+    counter, total = itertools.count(1), sum(map(len, batches))
     stopping = False
 
-    def work(runner: Runner) -> list[Record]:
-        records = []
+    def work(runner: Runner) -> None:
         with runner:
-            for case in itertools.chain.from_iterable(iter(batches.get, None)):
+            for task in itertools.chain.from_iterable(iter(waiting.get, None)):
                 if stopping:
                     break
-                records.append(trials.run(runner, case))
+                outcome = run(runner, task)
                 if not stopping:
-                    say(f"[{next(counter)}/{len(cases)}] {case.name}: {records[-1]['outcome']}")
-        return records
+                    name = task.name if isinstance(task, Case) else f"{task.modules[0]} first"
+                    say(f"[{next(counter)}/{total}] {name}: {outcome}")
 
     with ThreadPoolExecutor(len(runners)) as pool:
         try:
-            working = [pool.submit(work, runner) for runner in runners]
-            return [record for done in as_completed(working) for record in done.result()]
+            for done in as_completed([pool.submit(work, runner) for runner in runners]):
+                done.result()
         finally:
             stopping = True
             for runner in runners:
                 runner.interrupt()
 
 
-def _batches(cases: list[Case]) -> list[list[Case]]:
-    """Cases that share a probe stay together, so that torch is imported once for them."""
-    batches: dict[object, list[Case]] = {}
-    for case in cases:
-        preload = job_for(case, Settings()).preload
-        alone = preload is None or _waiting([case]) > _LONG_WAIT_SECONDS
-        batches.setdefault(case.name if alone else preload, []).append(case)
+def _batches(tasks: Sequence[_Task]) -> list[list[_Task]]:
+    """Tasks that share a probe stay together, so that torch is imported once for them."""
+    batches: dict[object, list[_Task]] = {}
+    for task in tasks:
+        key: object
+        if isinstance(task, Imports):
+            key = (task.modules[0],)
+        else:
+            key = job_for(task, Settings()).preload
+            if key is None or _waiting([task]) > _LONG_WAIT_SECONDS:
+                key = task.name
+        batches.setdefault(key, []).append(task)
     return sorted(batches.values(), key=_waiting, reverse=True)
 
 
-def _waiting(batch: list[Case]) -> float:
-    return sum(case.timeout for case in batch if Outcome.HANG in case.outcomes)
+def _waiting(batch: Sequence[_Task]) -> float:
+    return sum(
+        one.timeout for one in batch if isinstance(one, Case) and Outcome.HANG in one.outcomes
+    )

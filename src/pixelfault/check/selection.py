@@ -6,8 +6,9 @@ from pathlib import Path
 
 from pixelfault.cases.case import Case
 from pixelfault.cases.corpus import find_cases
+from pixelfault.check.imports import GROUP, import_name
 from pixelfault.errors import SetupError
-from pixelfault.libraries import UNDER_TEST
+from pixelfault.libraries import UNDER_TEST, library_of
 from pixelfault.runner.judge import lacking_hardware
 from pixelfault.stacks.environment import Environment, has_cuda
 from pixelfault.stacks.requirements import satisfied
@@ -19,20 +20,32 @@ class Selection:
     to_run: list[Case] = field(default_factory=list)
     left_out: list[tuple[Case, str]] = field(default_factory=list)
 
+    @property
+    def given_up(self) -> set[str]:
+        """The libraries that no case uses, because their cases are ignored."""
+        used = {library_of(one.name) for case in self.to_run for one in case.dependencies}
+        return {case.library or "" for case, why in self.left_out if why == "ignored"} - used
+
 
 def ignored_cases(given: Sequence[str], start: Path) -> set[str]:
     """Name the cases that `--ignore` and the nearest pyproject.toml at or above `start` accept."""
-    cases = find_cases(given)
+    ignored = _named(given)
     projects = (folder / "pyproject.toml" for folder in (start, *start.parents))
     if project := next(filter(Path.is_file, projects), None):
         table = Table.load(project, "docs/check.md").table("tool").table("pixelfault")
         table.allow("ignore")
-        names = table.strings("ignore")
+        texts = table.strings("ignore")
         try:
-            cases += find_cases([name.strip() for name in names])
+            ignored |= _named([name.strip() for name in texts])
         except SetupError as error:
             raise table.error(f"ignore: {error}") from None
-    return {case.name for case in cases}
+    return ignored
+
+
+def _named(texts: Sequence[str]) -> set[str]:
+    of_imports = [text for text in texts if text.lower().startswith(GROUP)]
+    cases = find_cases([text for text in texts if text not in of_imports])
+    return {*(case.name for case in cases), *map(import_name, of_imports)}
 
 
 def select_cases(

@@ -70,4 +70,5 @@ class Trials:
             "workaround": case.workaround,
             "workaround_proven": tried and tried.outcome is Outcome.OK,
             "nearest_release_without": self._observed.nearest_release_without(case, installed),
+            "imports": None,
         }
