@@ -6,6 +6,7 @@ Each imports its feature only when it is called, since that takes time.
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pixelfault.errors import SetupError
@@ -16,6 +17,7 @@ from pixelfault.units import parse_seconds, parse_size
 
 if TYPE_CHECKING:
     from pixelfault.bisect.records import ReleaseResult
+    from pixelfault.check.trial import CheckResult
     from pixelfault.runner.judge import Settings
     from pixelfault.runner.records import RunResult
     from pixelfault.stacks.choice import Choice
@@ -124,6 +126,28 @@ def bisect(
     saved = records.save_summary(request, ranges, [one.to_dict() for one in releases])
     progress(f"summary: {saved}")
     return Results(releases, is_answer(ranges), wording.answer(request, ranges))
+
+
+@_os_errors_as_setup_errors()
+def check(
+    *,
+    stack: str | None = None,
+    python: Name | None = None,
+    requirements: Names = None,
+    ignore: Names = None,
+    everything: bool = False,
+    artifacts: Name = DEFAULT_ARTIFACTS,
+    progress: Progress = silent,
+) -> "Results[CheckResult]":
+    """Say which known bugs are live in an environment, and which of its imports fail."""
+    from pixelfault.check.checking import check_environment, concluded
+    from pixelfault.check.selection import ignored_cases
+
+    ignored = ignored_cases(_texts(ignore), Path.cwd())
+    folder = artifacts_dir(artifacts)
+    environment = _choice(stack, python, requirements).open(["numpy"], progress=progress)
+    progress(f"Checking {environment.python}")
+    return concluded(check_environment(environment, ignored, everything, folder, progress))
 
 
 def _texts(names: Names) -> list[str]:

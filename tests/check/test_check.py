@@ -134,9 +134,9 @@ def test_only_the_bugs_own_failure_is_live(
     runner, environment, script, tmp_path, body, expect, live, proven
 ):
     case = load_case(script(case_source(body, expect, 'workaround = "Do not."')))
-    record = Trials(environment, tmp_path).run(runner, case)
-    assert (record["live"], record["workaround_proven"]) == (live, proven)
-    assert bool(record["unchecked"]) == (live is None)
+    result = Trials(environment, tmp_path).try_case(runner, case)
+    assert (result.live, result.workaround_proven) == (live, proven)
+    assert bool(result.unchecked) == (live is None)
 
 
 @pytest.mark.parametrize(

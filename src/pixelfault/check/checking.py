@@ -11,9 +11,12 @@ from pixelfault.cases.corpus import load_corpus
 from pixelfault.cases.outcome import Outcome
 from pixelfault.check.imports import Imports, ImportTrials
 from pixelfault.check.selection import select_cases
-from pixelfault.check.trial import Trials
+from pixelfault.check.trial import CheckResult, Trials
+from pixelfault.check.wording import results_text
 from pixelfault.errors import SetupError
 from pixelfault.machine import available_memory, usable_cpus
+from pixelfault.progress import Count, Progress
+from pixelfault.results import Results
 from pixelfault.runner.judge import Settings, job_for
 from pixelfault.runner.records import Record
 from pixelfault.runner.runner import Runner
@@ -27,42 +30,64 @@ _LONG_WAIT_SECONDS = 15  # others would lose more behind it than one more import
 _Task = Case | Imports
 
 
+class NoCleanResultError(SetupError):
+    """Nothing failed, but too little ran for the check to pass."""
+
+    results: Results[CheckResult]
+
+
+def check_environment(
+    environment: Environment,
+    ignored: Collection[str],
+    everything: bool,
+    artifacts: Path,
+    progress: Progress,
+) -> list[CheckResult]:
+    """Return a result for each case and each import that fails: live bugs first, worst first."""
+    chosen = select_cases(load_corpus(), environment, ignored, everything)
+    trials, import_trials = Trials(environment, artifacts), ImportTrials(environment, artifacts)
+    results = [trials.skip_case(case, why) for case, why in chosen.left_out]
+
+    def run(runner: Runner, task: _Task) -> str:
+        if isinstance(task, Imports):
+            return f"imports, {task.modules[0]} first: {import_trials.run(runner, task)}"
+        results.append(result := trials.try_case(runner, task))
+        return f"{task.name}: {result.outcome}"
+
+    _run_all(run, _batches([*chosen.to_run, *import_trials.orders]), progress)
+    results += import_trials.results(ignored, chosen.given_up)
+    severity = list(Outcome).index
+    return sorted(results, key=lambda one: (not one.live, severity(Outcome(one.outcome)), one.case))
+
+
 def check(
     environment: Environment, ignored: Collection[str], everything: bool, artifacts: Path
 ) -> list[Record]:
-    """Return a record for each case and each import that fails: live bugs first, worst first."""
-    chosen = select_cases(load_corpus(), environment, ignored, everything)
-    trials, import_trials = Trials(environment, artifacts), ImportTrials(environment, artifacts)
-    records = [trials.leave_out(case, why) for case, why in chosen.left_out]
-
-    def run(runner: Runner, task: _Task) -> Outcome:
-        if isinstance(task, Imports):
-            return import_trials.run(runner, task)
-        records.append(record := trials.run(runner, task))
-        return Outcome(record["outcome"])
-
-    _run_all(run, _batches([*chosen.to_run, *import_trials.orders]))
-    records += import_trials.records(ignored, chosen.given_up)
-    severity = list(Outcome).index
-    return sorted(records, key=lambda one: (not one["live"], severity(one["outcome"]), one["case"]))
+    """Return the cases of `check_environment` as they are stored."""
+    results = check_environment(environment, ignored, everything, artifacts, say)
+    return [one.to_dict() for one in results if not one.imports]
 
 
-def exit_status(records: list[Record]) -> int:
-    """Return 1 if anything failed, and 0 for a clean result. Raise if there is no result."""
-    if any(Outcome(record["outcome"]).failed for record in records):
-        return 1
-    for record in records:
-        if record["outcome"] == Outcome.BROKEN:
-            raise SetupError(
-                f"{record['case']} could not run ({record['detail']}), so this is no clean "
-                "result. Mend the environment, or --ignore the case."
-            )
-    if not any(record["outcome"] == Outcome.OK for record in records):
-        raise SetupError(
+def concluded(lines: list[CheckResult]) -> Results[CheckResult]:
+    """Say whether the check passes. Raise if nothing failed, and it is still no pass."""
+    results = Results(lines, all(not one.failed for one in lines), results_text(lines))
+    if not results.passed:
+        return results
+    if broken := next((one for one in lines if one.outcome == Outcome.BROKEN), None):
+        why = (
+            f"{broken.case} could not run ({broken.detail}), so this is no clean result. "
+            "Mend the environment, or --ignore the case."
+        )
+    elif not any(one.outcome == Outcome.OK for one in lines):
+        why = (
             "No case was judged: each is ignored, or cannot run here. So this is no clean result. "
             "Ignore fewer cases, or install what they need."
         )
-    return 0
+    else:
+        return results
+    error = NoCleanResultError(why)
+    error.results = Results(lines, False, results.text)
+    raise error
 
 
 def _runner_count() -> int:
@@ -70,7 +95,9 @@ def _runner_count() -> int:
     return max(1, min(_MAX_RUNNERS, usable_cpus() + 2, available_memory() // _RUNNER_MEMORY))
 
 
-def _run_all(run: Callable[[Runner, _Task], Outcome], batches: Sequence[Sequence[_Task]]) -> None:
+def _run_all(
+    run: Callable[[Runner, _Task], str], batches: Sequence[Sequence[_Task]], progress: Progress
+) -> None:
     waiting: queue.SimpleQueue[Sequence[_Task] | None] = queue.SimpleQueue()
     runners = [Runner() for _ in range(_runner_count())]
     for batch in [*batches, *[None] * len(runners)]:
@@ -83,10 +110,10 @@ def _run_all(run: Callable[[Runner, _Task], Outcome], batches: Sequence[Sequence
             for task in itertools.chain.from_iterable(iter(waiting.get, None)):
                 if stopping:
                     break
-                outcome = run(runner, task)
+                said = run(runner, task)
                 if not stopping:
-                    name = task.name if isinstance(task, Case) else f"{task.modules[0]} first"
-                    say(f"[{next(counter)}/{total}] {name}: {outcome}")
+                    done = next(counter)
+                    progress(Count(f"[{done}/{total}] {said}", done, total))
 
     with ThreadPoolExecutor(len(runners)) as pool:
         try:

@@ -13,11 +13,12 @@ from pathlib import Path
 
 from pixelfault.cases.case import Case
 from pixelfault.cases.outcome import Outcome
+from pixelfault.check.trial import CheckResult
 from pixelfault.errors import SetupError
 from pixelfault.libraries import LIBRARIES, library_of
 from pixelfault.runner.job import Job, Result
 from pixelfault.runner.judge import Settings, Verdict
-from pixelfault.runner.records import Record, record_of, save_artifacts
+from pixelfault.runner.records import RunResult, save_artifacts
 from pixelfault.runner.runner import Runner
 from pixelfault.stacks.environment import Environment
 
@@ -119,15 +120,15 @@ class ImportTrials:
             job = Job(script, tuple(imports.modules), preload, _TIMEOUT, teardown=True)
             return runner.run(self._environment, job)
 
-    def records(self, ignored: Collection[str], given_up: Collection[str]) -> list[Record]:
-        """Return a record for each failure that no smaller one explains.
+    def results(self, ignored: Collection[str], given_up: Collection[str]) -> list[CheckResult]:
+        """Return a result for each failure that no smaller one explains.
 
         A library whose cases are all ignored may raise an error on import, but may not die.
         """
         raised = [one for one in self._failures() if self._cold[one].evidence.exception]
         ignored = {*ignored, *({one.name for one in raised} & {GROUP + one for one in given_up})}
         failed = [one for one in self._failures() if not self._is_explained(one)]
-        return [self._record(one, one.name in ignored) for one in failed]
+        return [self._result(one, one.name in ignored) for one in failed]
 
     def _failures(self) -> list[Imports]:
         return [imports for imports, result in self._cold.copy().items() if _failed(result)]
@@ -135,7 +136,7 @@ class ImportTrials:
     def _is_explained(self, imports: Imports) -> bool:
         return any(map(imports.follows_from, self._failures()))
 
-    def _record(self, imports: Imports, ignored: bool) -> Record:
+    def _result(self, imports: Imports, ignored: bool) -> CheckResult:
         environment, result = self._environment, self._cold[imports]
         *earlier, last = imports.modules
         summary, workaround = f"{last} does not import.", None
@@ -151,23 +152,19 @@ class ImportTrials:
             result = Result(Outcome.SKIP, f"ignored, and it fails: {result.detail}")
         case = Case(imports.name, Path(imports.name))
         verdict = Verdict(case, environment.name, environment, Settings(), result, Outcome.OK)
-        record = {
-            **record_of(replace(verdict, surprise=None if ignored else "expected ok"), None),
-            "library": imports.libraries[-1],
-            "versions": {one: environment.versions[one] for one in (*imports.libraries, "python")},
-            "command": shlex.join([str(environment.python), "-c", code]),
-        }
+        line = replace(
+            RunResult.of(replace(verdict, surprise=None if ignored else "expected ok"), None),
+            library=imports.libraries[-1],
+            versions={one: environment.versions[one] for one in (*imports.libraries, "python")},
+            command=shlex.join([str(environment.python), "-c", code]),
+        ).to_dict()
         if not ignored:
-            record = save_artifacts(self._artifacts, imports.name, record, result, environment)
-        return {
-            **record,
-            "live": None,
-            "unchecked": result.detail,
-            "summary": summary,
-            "report": None,
-            "intended": False,
-            "workaround": workaround,
-            "workaround_proven": True if workaround else None,
-            "nearest_release_without": None,
-            "imports": imports.modules,
-        }
+            line = save_artifacts(self._artifacts, imports.name, line, result, environment)
+        return CheckResult(
+            **line,
+            unchecked=result.detail,
+            summary=summary,
+            workaround=workaround,
+            workaround_proven=True if workaround else None,
+            imports=imports.modules,
+        )

@@ -8,7 +8,7 @@ from pixelfault.cases.case import Case
 from pixelfault.cases.corpus import find_cases
 from pixelfault.check.imports import GROUP, import_name
 from pixelfault.errors import SetupError
-from pixelfault.libraries import UNDER_TEST, library_of
+from pixelfault.libraries import UNDER_TEST, library_of, loaded_by
 from pixelfault.runner.judge import lacking_hardware
 from pixelfault.stacks.environment import Environment, has_cuda
 from pixelfault.stacks.requirements import satisfied
@@ -53,8 +53,8 @@ def select_cases(
 ) -> Selection:
     if not any(library in environment.versions for library in UNDER_TEST):
         raise SetupError(
-            f"{environment.python} has none of Pillow, OpenCV, torch, torchvision, torchcodec and "
-            "ffcv. Activate your training environment, or give --python its interpreter."
+            f"{environment.python} has none of {', '.join(sorted(UNDER_TEST))}. "
+            "Activate your training environment, or give --python its interpreter."
         )
     selection = Selection()
     for case in cases:
@@ -78,7 +78,7 @@ def _obstacle(case: Case, environment: Environment, everything: bool) -> str | N
         return None
     if case.heavy:
         return "needs over 4 GB or a minute; --all runs it"
-    slow = case.fresh or case.rate or case.library == "ffcv"  # ffcv compiles every pipeline
+    slow = case.fresh or case.rate or any(one.slow for one in loaded_by([case.library or ""]))
     expectation = case.expectation(environment, case.uses_cuda and has_cuda())
     if slow and expectation.known and not expectation.failures:
         return "slow, and on record as ok in this release; --all runs it"

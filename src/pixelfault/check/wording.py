@@ -1,70 +1,77 @@
-"""A check's records, as text."""
+"""A check's results, as text."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
-from pixelfault.cases.outcome import Outcome
-from pixelfault.check.trial import failed_otherwise
+from pixelfault.check.trial import CheckResult
 from pixelfault.runner.records import Record
 from pixelfault.runner.wording import outcome_text, versions_text
 
 
-def describe(records: list[Record]) -> str:
-    imports = [one for one in records if one.get("imports") and one["outcome"] != Outcome.SKIP]
-    records = [record for record in records if record not in imports]
-    live = [record for record in records if record["live"]]
-    parts = [*map(_failed_import, imports), *map(_live_bug, live)]
-    if unexplained := list(filter(failed_otherwise, records)):
-        lines = [_unexplained_failure(record) for record in unexplained]
-        parts.append("Failed, but not as the known bug does:\n" + "\n".join(lines))
+def results_text(results: Sequence[CheckResult]) -> str:
+    imports, live, unexplained = [], [], []
     unchecked = defaultdict(list)
-    for record in records:
-        if record["unchecked"] and not failed_otherwise(record):
-            unchecked[record["unchecked"]].append(record["case"])
-    if unchecked:
-        lines = [f"  {why}\n    " + "\n    ".join(names) for why, names in unchecked.items()]
-        parts.append("Not checked:\n" + "\n".join(lines))
-    absent = sum(record["live"] is False for record in records)
-    counts = [f"{len(live)} live", f"{absent} absent"]
+    for one in results:
+        if one.imports and one.outcome != "skip":
+            imports.append(_failed_import(one))
+        elif one.live:
+            live.append(_live_bug(one))
+        elif one.failed:
+            unexplained.append(_unexplained_failure(one))
+        elif one.unchecked:
+            unchecked[one.unchecked].append(one.case)
+    parts = [*imports, *live]
+    counts = [f"{len(live)} live", f"{sum(one.live is False for one in results)} absent"]
     if unexplained:
+        parts.append("\n".join(["Failed, but not as the known bug does:", *unexplained]))
         counts.append(f"{len(unexplained)} failed in another way")
     if imports:
         counts.append("1 import fails" if len(imports) == 1 else f"{len(imports)} imports fail")
+    if unchecked:
+        reasons = ("\n    ".join([f"  {why}", *names]) for why, names in unchecked.items())
+        parts.append("\n".join(["Not checked:", *reasons]))
     counts.append(f"{sum(map(len, unchecked.values()))} not checked.")
     return "\n\n".join([*parts, ", ".join(counts)])
 
 
-def _failed_import(record: Record) -> str:
-    lines = [_heading(record), record["summary"], record["detail"]]
-    lines.append(f"repeat it:   {record['command']}")
-    if record["workaround"]:
-        lines.append(f"workaround:  {record['workaround']} (proven here)")
-    return "\n    ".join([*lines, f"dumps:       {record['artifacts']}"])
+def describe(records: list[Record]) -> str:
+    """Return `results_text` of results that were read from JSON."""
+    return results_text([CheckResult(**record) for record in records])
 
 
-def _heading(record: Record) -> str:
-    return f"{outcome_text(record)}  {record['case']}  [{versions_text(record)}]"
+def _heading(result: CheckResult) -> str:
+    record = result.to_dict()
+    return f"{outcome_text(record)}  {result.case}  [{versions_text(record)}]"
 
 
-def _unexplained_failure(record: Record) -> str:
-    lines = [f"  {outcome_text(record)}  {record['case']}", record["detail"]]
-    return "\n    ".join([*lines, f"dumps: {record['artifacts']}"])
+def _workaround(result: CheckResult) -> str:
+    proof = "proven here" if result.workaround_proven else "DID NOT WORK here"
+    return f"{result.workaround} ({proof})" if result.workaround else "none known"
 
 
-def _live_bug(record: Record) -> str:
-    workaround = "none known"
-    if record["workaround"]:
-        proof = "proven here" if record["workaround_proven"] else "DID NOT WORK here"
-        workaround = f"{record['workaround']} ({proof})"
-    nearest = record["nearest_release_without"]
+def _failed_import(result: CheckResult) -> str:
     lines = [
-        _heading(record),
-        f"{record['summary']} (Documented behaviour: a trap, not a defect.)"
-        if record["intended"]
-        else record["summary"],
-        f"report:      {record['report'] or 'none yet; found by fuzzing'}",
-        f"without it:  {record['library']} {nearest}"
-        if nearest
-        else "without it:  no tested release",
-        f"workaround:  {workaround}",
+        *(_heading(result), result.summary, result.detail),
+        f"repeat it:   {result.command}",
+        f"workaround:  {_workaround(result)}",
+        f"dumps:       {result.artifacts}",
+    ]
+    return "\n    ".join(lines)
+
+
+def _unexplained_failure(result: CheckResult) -> str:
+    lines = [f"  {outcome_text(result.to_dict())}  {result.case}", result.detail]
+    return "\n    ".join([*lines, f"dumps: {result.artifacts}"])
+
+
+def _live_bug(result: CheckResult) -> str:
+    trap = " (Documented behaviour: a trap, not a defect.)" if result.intended else ""
+    nearest = result.nearest_release_without
+    lines = [
+        _heading(result),
+        result.summary + trap,
+        f"report:      {result.report or 'none yet; found by fuzzing'}",
+        f"without it:  {f'{result.library} {nearest}' if nearest else 'no tested release'}",
+        f"workaround:  {_workaround(result)}",
     ]
     return "\n    ".join(lines)

@@ -1,13 +1,15 @@
 """`pixelfault check`."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pixelfault.cli import options
-from pixelfault.cli.output import print_json, print_text
-from pixelfault.terminal import say
+from pixelfault.cli.output import drawn_progress, print_json, print_text
+
+if TYPE_CHECKING:
+    from pixelfault.check.trial import CheckResult
+    from pixelfault.results import Results
 
 
 def register(app: typer.Typer) -> None:
@@ -20,7 +22,7 @@ def check(
     requirements: options.WithOption = None,
     ignore: Annotated[
         list[str] | None,
-        typer.Option(metavar="CASE", help="Accept this case, group or glob; repeatable."),
+        typer.Option(metavar="CASE", help="Accept this case, group, glob or import; repeatable."),
     ] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Also run the heavy and the slow cases.")
@@ -29,18 +31,30 @@ def check(
     as_json: options.JsonOption = False,
 ) -> None:
     """Say which known bugs are live in your environment, and what avoids them."""
-    from pixelfault.check import checking
-    from pixelfault.check.selection import ignored_cases
-    from pixelfault.check.wording import describe
-    from pixelfault.stacks.choice import Choice
+    from pixelfault import api
+    from pixelfault.check.checking import NoCleanResultError
 
-    ignored = ignored_cases(ignore or (), Path.cwd())
-    environment = Choice(stack, python, tuple(requirements or ())).open(["numpy"])
-    say(f"Checking {environment.python}")
-    records = checking.check(environment, ignored, everything, artifacts)
+    try:
+        with drawn_progress() as progress:
+            results = api.check(
+                stack=stack,
+                python=python,
+                requirements=requirements,
+                ignore=ignore,
+                everything=everything,
+                artifacts=artifacts,
+                progress=progress,
+            )
+    except NoCleanResultError as error:
+        _print(error.results, as_json)
+        raise
+    _print(results, as_json)
+    raise typer.Exit(0 if results.passed else 1)
+
+
+def _print(results: "Results[CheckResult]", as_json: bool) -> None:
     if as_json:
-        for record in records:
-            print_json(record)
+        for result in results:
+            print_json(result)
     else:
-        print_text(describe(records))
-    raise typer.Exit(checking.exit_status(records))
+        print_text(results.text)
