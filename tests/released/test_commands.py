@@ -1,0 +1,128 @@
+"""Each command keeps the options, exit statuses and JSON fields that release 8e2e674 had.
+
+`commands.json` was written by running this file with that release's Python.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+import typer.main
+from PIL import Image
+
+from pixelfault.cli import make_app
+
+SNAPSHOT = Path(__file__).with_name("commands.json")
+FILES = {
+    "ok.py": "",
+    "crash.py": "import ctypes; ctypes.string_at(0)",
+    "error.py": "raise ValueError('no')",
+    "broken.py": "import not_installed",
+    "exit.py": "raise SystemExit(7)",
+    "bad/text.jpg": "not a picture",
+    "known.log": "Fatal Python error: Segmentation fault\n\n"
+    "Current thread 0x00007f00 (most recent call first):\n"
+    '  File "/env/site-packages/torchvision/io/image.py", line 99 in decode_png\n',
+    "unknown.log": "epoch 1 done\n",
+}
+# The last command of each is the one that is compared.
+SCENARIOS = [
+    "list --json",
+    "list no-such-case",
+    "run ok.py --json",
+    "run ok.py --repeat 2 --json",
+    "run crash.py --json",
+    "run error.py --json",
+    "run broken.py --json",
+    "run broken.py --git-bisect",
+    "run crash.py --git-bisect",
+    "run missing.py",
+    "scan good --json",
+    "scan bad --json",
+    "scan missing",
+    "restore good",
+    "explain known.log --json",
+    "explain unknown.log --json",
+    "explain missing.log",
+    "run crash.py; report --json",
+    "report",
+    "stacks list --json",
+    "stacks build no-such-stack",
+    "fuzz --list --json",
+    "watch -- PYTHON ok.py",
+    "watch -- PYTHON exit.py",
+    "watch -- PYTHON crash.py",
+]
+NETWORK_SCENARIOS = [
+    "check --with pillow==11.0.0 --json",
+    "bisect pillow/tiff_seek_back_crash --package pillow --from 10.4.0 --to 11.0.0 --json",
+]
+
+
+def options_of(command, name="pixelfault"):
+    found = [
+        f"{name} {option}{'' if getattr(parameter, 'is_flag', False) else '='}"
+        for parameter in command.params
+        for option in parameter.opts
+        if option.startswith("-")
+    ]
+    for part, subcommand in getattr(command, "commands", {}).items():
+        found += [f"{name} {part}", *options_of(subcommand, f"{name} {part}")]
+    return found
+
+
+def observe(scenario, folder, variables):
+    """Return the exit status, and each JSON field with its type, as `name: type`."""
+    for name, text in FILES.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    (folder / "good").mkdir()
+    for group in ("good", "bad"):
+        Image.new("RGB", (4, 4)).save(folder / group / "picture.png")
+    for command in scenario.split("; "):
+        words = [sys.executable if word == "PYTHON" else word for word in command.split()]
+        process = subprocess.run(
+            [sys.executable, "-m", "pixelfault", *words],
+            cwd=folder,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+    lines = map(json.loads, process.stdout.splitlines() if "--json" in words else ())
+    fields = {
+        name if value is None else f"{name}: {type(value).__name__}"
+        for line in lines
+        for name, value in line.items()
+    }
+    names = {field.partition(":")[0] for field in fields}
+    return {"status": process.returncode, "fields": sorted(fields | names)}
+
+
+def test_every_option_is_still_there():
+    now = options_of(typer.main.get_command(make_app()))
+    assert set(json.loads(SNAPSHOT.read_text())["options"]) - set(now) == set()
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [*SCENARIOS, *(pytest.param(one, marks=pytest.mark.network) for one in NETWORK_SCENARIOS)],
+)
+def test_the_exit_status_and_json_fields_are_the_same(scenario, tmp_path, cli_variables):
+    then = json.loads(SNAPSHOT.read_text())[scenario]
+    now = observe(scenario, tmp_path, cli_variables)
+    assert now["status"] == then["status"]
+    assert set(then["fields"].split(", ")) - {"", *now["fields"]} == set()
+
+
+if __name__ == "__main__":
+    snapshot = {"options": options_of(typer.main.get_command(make_app()))}
+    with tempfile.TemporaryDirectory() as root:
+        variables = {**os.environ, "VIRTUAL_ENV": sys.prefix, "PIXELFAULT_CACHE": f"{root}/cache"}
+        for scenario in SCENARIOS + NETWORK_SCENARIOS:
+            seen = observe(scenario, Path(tempfile.mkdtemp(dir=root)), variables)
+            snapshot[scenario] = {**seen, "fields": ", ".join(seen["fields"])}
+    SNAPSHOT.write_text(json.dumps(snapshot, indent=1) + "\n")
