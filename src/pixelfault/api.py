@@ -52,8 +52,7 @@ def run(
     on_result: "Callable[[RunResult], object] | None" = None,
 ) -> "Results[RunResult]":
     """Run cases or scripts, and say exactly how each ended."""
-    from pixelfault.cases.placement import home_of
-    from pixelfault.cases.selection import select_cases
+    from pixelfault.cases.placement import home_of, select_cases
     from pixelfault.runner.records import RunResult, all_passed
     from pixelfault.runner.runner import Runner
     from pixelfault.runner.session import Session

@@ -12,7 +12,7 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 def usable_cpus() -> int:
     counts = [len(os.sched_getaffinity(0))]
-    for folder in _cgroup_folders("cpu"):
+    for folder in cgroup_folders("cpu"):
         match _words(folder, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
             case [quota, period] if quota.isdigit():
                 counts.append(math.ceil(int(quota) / int(period)))
@@ -22,7 +22,7 @@ def usable_cpus() -> int:
 def available_memory() -> int:
     """Return the bytes that can still be taken. The page cache gives way, so it counts as free."""
     free = [psutil.virtual_memory().available]
-    for folder, limit in _memory_limits():
+    for folder, limit in memory_limits():
         used = _words(folder, "memory.current", "memory.usage_in_bytes") or ["0"]
         counters = _counters(folder, "memory.stat")
         cached = (
@@ -33,14 +33,14 @@ def available_memory() -> int:
     return min(free)
 
 
-def _memory_limits() -> Iterator[tuple[Path, int]]:
-    for folder in _cgroup_folders("memory"):
+def memory_limits() -> Iterator[tuple[Path, int]]:
+    for folder in cgroup_folders("memory"):
         match _words(folder, "memory.max", "memory.limit_in_bytes"):
             case [limit] if limit.isdigit():
                 yield folder, int(limit)
 
 
-def _cgroup_folders(controller: str) -> Iterator[Path]:
+def cgroup_folders(controller: str) -> Iterator[Path]:
     """Yield our cgroup and all above it, in version 1 and 2. A container may see only the top."""
     for membership in _words(Path("/proc/self"), "cgroup"):
         _, _, rest = membership.partition(":")

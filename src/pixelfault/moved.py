@@ -14,7 +14,9 @@ from types import ModuleType
 # Modules are under `pixelfault`, except for `fuzzers`.
 MOVED: dict[str, str] = {
     # bisect
+    "bisect.flaky:Tally": "bisect.flaky:FailureRate",
     # cases
+    "cases.selection": "cases.placement",
     # check
     "check.ignoring": "check.selection",
     "check.plan:Plan": "check.selection:Selection",
@@ -26,6 +28,7 @@ MOVED: dict[str, str] = {
     # probe
     # report
     # runner
+    "runner.output": "runner.supervise",
     # scan
     # stacks
     "stacks.libraries": "stacks.requirements",

@@ -114,5 +114,5 @@ def test_a_flaky_release_is_called_ok_less_than_once_in_a_hundred(rate):
 
 
 def test_a_rate_from_few_runs_calls_for_more_passes_than_a_sure_one():
-    assert flaky.Tally(2, 1).passes_needed == 23  # 6 / (25 * 26) < 0.01
-    assert flaky.Tally(2000, 1000).passes_needed == 7  # 0.5 ** 7 < 0.01
+    assert flaky.FailureRate(2, 1).passes_needed == 23  # 6 / (25 * 26) < 0.01
+    assert flaky.FailureRate(2000, 1000).passes_needed == 7  # 0.5 ** 7 < 0.01

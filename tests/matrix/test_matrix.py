@@ -11,7 +11,7 @@ import yaml
 from pixelfault.cases.corpus import load_corpus
 from pixelfault.cases.observed import Observed
 from pixelfault.cases.outcome import Outcome
-from pixelfault.cases.selection import fitting
+from pixelfault.cases.placement import fitting
 from pixelfault.stacks.choice import Choice
 from tools.canary import change
 from tools.catalogue import CATALOGUE, ROOT, catalogue, fold_in

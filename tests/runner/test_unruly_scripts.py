@@ -11,8 +11,8 @@ import pytest
 from support import SEGFAULT, eventually, running
 
 from pixelfault.runner.job import Job
-from pixelfault.runner.output import KEPT_BYTES
 from pixelfault.runner.runner import Runner
+from pixelfault.runner.supervise import KEPT_BYTES
 
 LEAVES_A_DAEMON = """
     import os, signal, sys, tempfile, time

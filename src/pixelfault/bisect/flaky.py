@@ -8,7 +8,9 @@ FALSE_OK = 0.01
 
 
 @dataclass(frozen=True)
-class Tally:
+class FailureRate:
+    """How often one release failed, which says how easily it could pass for a good one."""
+
     runs: int
     failures: int
 
@@ -32,13 +34,13 @@ class Tally:
             chance *= (self.runs - self.failures + 1 + passes) / (self.runs + 2 + passes)
 
 
-def flakiest(tallies: Iterable[Tally]) -> Tally | None:
+def flakiest(tallies: Iterable[FailureRate]) -> FailureRate | None:
     """The bad release that is most easily taken for a good one. Rates differ between releases."""
     bad = {tally for tally in tallies if tally.failures}
     return max(bad, key=lambda tally: (tally.passes_needed, -tally.rate), default=None)
 
 
-def runs_needed(tallies: Iterable[Tally], at_least: int) -> int:
+def runs_needed(tallies: Iterable[FailureRate], at_least: int) -> int:
     worst = flakiest(tallies)
     return max(at_least, worst.passes_needed if worst else 0)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from pixelfault.bisect.flaky import Tally
+from pixelfault.bisect.flaky import FailureRate
 from pixelfault.bisect.mirror import Mirror
 from pixelfault.bisect.request import Request
 from pixelfault.cases.outcome import FAILURES, Outcome
@@ -51,8 +51,8 @@ class Trial:
         return Outcome(self.record["outcome"])
 
     @property
-    def tally(self) -> Tally:
-        return Tally(self.runs, self.failures)
+    def tally(self) -> FailureRate:
+        return FailureRate(self.runs, self.failures)
 
     @property
     def kind(self) -> tuple[Any, ...] | None:

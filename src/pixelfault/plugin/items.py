@@ -10,8 +10,7 @@ import pytest
 
 from pixelfault.cases.case import Case
 from pixelfault.cases.corpus import find_case
-from pixelfault.cases.placement import home_of, suite_places
-from pixelfault.cases.selection import check_exists, fitting
+from pixelfault.cases.placement import check_exists, fitting, home_of, suite_places
 from pixelfault.errors import SetupError
 from pixelfault.runner.judge import Settings, job_for
 from pixelfault.runner.records import record_of

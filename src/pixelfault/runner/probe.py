@@ -18,8 +18,7 @@ from pixelfault.libraries import TOP_LEVEL_MODULES
 from pixelfault.probe import script, server, tree
 from pixelfault.runner.classify import classify
 from pixelfault.runner.job import Job, Result
-from pixelfault.runner.output import Output
-from pixelfault.runner.supervise import IMPORT_SECONDS, Ending, Supervisor
+from pixelfault.runner.supervise import IMPORT_SECONDS, Ending, Output, Supervisor
 from pixelfault.stacks.environment import PROBE_ENTRY, Environment
 
 _EXIT_SECONDS = 10
