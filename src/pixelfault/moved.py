@@ -24,6 +24,17 @@ MOVED: dict[str, str] = {
     # cli and plugin
     # dumps
     # explain
+    "explain.backtraces": "dumps.native",
+    "explain.backtraces:function_name": "dumps.symbols",
+    "explain.dumps": "dumps.faulthandler",
+    "explain.failure": "dumps.failure",
+    "explain.log:KEPT_AT_EACH_END": "dumps.log",
+    "explain.log:Reader": "dumps.log",
+    "explain.log:failures_in": "dumps.log",
+    "explain.log:undecorated": "dumps.log",
+    "explain.lore": "explain.common",
+    "explain.notices": "dumps.notices",
+    "explain.tracebacks": "dumps.tracebacks",
     # fuzz and fuzzers
     # probe
     # report

@@ -4,7 +4,7 @@ import pytest
 
 from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.signature import Signature
-from pixelfault.explain import lore
+from pixelfault.explain import common
 from pixelfault.explain.explanation import explain
 
 CRASH, HANG, ERROR = (f'outcome = "{one}"' for one in ("crash", "hang", "error"))
@@ -206,7 +206,7 @@ def logs_of(signature, outcome):
 
 def test_every_shipped_signature_with_a_telling_frame_finds_its_case(named, corpus):
     def tells(signature: Signature):
-        own = set(signature.frames) - lore.COMMON_FRAMES
+        own = set(signature.frames) - common.COMMON_FRAMES
         return signature.native or any("-packages" in path_of(frame)[0] for frame in own)
 
     checked = 0

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import SEGFAULT
 
+from pixelfault.dumps.log import KEPT_AT_EACH_END, failures_in
 from pixelfault.explain.explanation import explain
-from pixelfault.explain.log import KEPT_AT_EACH_END, failures_in
 from pixelfault.explain.wording import describe
 
 SAVING = ["PIL/ImageFile.py:_save", "PIL/PngImagePlugin.py:_save", "PIL/Image.py:save"]

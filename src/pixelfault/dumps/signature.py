@@ -2,10 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pixelfault.dumps.frames import Frame, Origin
 
 MAX_FRAMES = 3
+
+
+class Fault(NamedTuple):
+    """What a crash's native frames and messages come to. `native.fault_in` reads it."""
+
+    site: tuple[str, ...] = ()
+    """The innermost native frames outside the system's libraries. Empty if they mean nothing."""
+    heap: bool = False
+    """The allocator met damage that was done earlier, somewhere else."""
+    writes: bool = False
+    """There are signs of a write out of bounds."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +32,7 @@ class Evidence:
     native: tuple[str, ...] = ()
     faulted: bool = False
     """A signal stopped the thread, so its innermost frame is where the fault is."""
+    fault: Fault = Fault()  # noqa: RUF009 (it is a tuple)
 
 
 @dataclass(frozen=True)
@@ -52,8 +65,14 @@ class Signature:
             and self._frames_match(evidence)
             and self.exception in (None, evidence.exception)
             and (self.message or "") in evidence.text
-            and _in_order(self.native, evidence.native)
+            and self._native_matches(evidence)
         )
+
+    def _native_matches(self, evidence: Evidence) -> bool:
+        if not evidence.native:  # not every machine gives them
+            return bool(self.frames or self.exception or self.message)
+        found = iter(evidence.native)
+        return all(any(name in (one, portable(one)) for one in found) for name in self.native)
 
     def _frames_match(self, evidence: Evidence) -> bool:
         if not self.frames:
@@ -63,6 +82,24 @@ class Signature:
             return False
         deeper = evidence.frames[: names.index(self.frames[0])]
         return not evidence.faulted or all(frame.origin is Origin.STANDARD for frame in deeper)
+
+
+def portable(native_frame: str) -> str:
+    """Return a native frame as a header has it: a symbol as it is, or else its library's name."""
+    library = native_frame.partition(".")[0]
+    return library if library == native_frame else library.partition("-")[0]
+
+
+def same_failure(first: Evidence, other: Evidence) -> bool:
+    """Say whether a second run in the same environment has failed as the first did."""
+    if first.fault.heap or other.fault.heap:
+        # A crash may be the first sign of heap damage, which dies anywhere. The other way round,
+        # any shallower crash would do.
+        return other.fault.heap
+    if first.fault.site or other.fault.site:
+        return first.fault.site == other.fault.site
+    signature = Signature.of(first)
+    return signature.matches(other) if signature else not Signature.of(other)
 
 
 def _in_order(wanted: Sequence[str], found: Sequence[str]) -> bool:

@@ -5,8 +5,14 @@ import functools
 import mmap
 import re
 import struct
+from collections import defaultdict
 from collections.abc import Collection
 
+GLIBC_PLACE = (
+    r"(?:\((?P<symbol>[^()\s]*?)(?:\+(?P<offset>0x[0-9a-f]+))?\))? ?\[(?P<address>0x[0-9a-f]+)\]"
+)
+"""What follows the library's path in a line of glibc's backtrace, which our handler writes."""
+_GLIBC = re.compile(rf"^(?P<path>/.*?|[^\s(]+){GLIBC_PLACE}$", re.MULTILINE)
 _ELF_64_LITTLE_ENDIAN = b"\x7fELF\x02\x01"
 _SECTION = struct.Struct("<4xI16xQQI20x")  # type, offset, size, section of its names
 _SYMBOL = struct.Struct("<IB3xQQ")  # name, type, address, size
@@ -14,8 +20,38 @@ _SYMBOL_TABLE, _FUNCTION = 2, 2
 _BRACKETED = re.compile(r"<[^<>]*>|\[[^\[\]]*\]|\(anonymous namespace\)::")
 
 
-def functions_at(path: str, offsets: Collection[int]) -> dict[int, tuple[str, int]]:
-    """The function at each offset, and its start. Empty if the library is absent or stripped."""
+def with_symbols(text: str) -> str:
+    """Name the functions in our handler's lines, so that the text can be read on any machine."""
+    wanted = defaultdict(set)
+    for found in _GLIBC.finditer(text):
+        if not found["symbol"]:
+            wanted[found["path"]].add(_instruction(found))
+    functions = {path: _functions_at(path, offsets) for path, offsets in wanted.items()}
+
+    def named(found: re.Match[str]) -> str:
+        symbol, start = found["symbol"], 0
+        if not symbol:
+            symbol, start = functions[found["path"]].get(_instruction(found), ("", 0))
+        if not symbol:
+            return found[0]
+        place = f"{function_name(symbol)}+{_offset(found) - start:#x}"
+        return f"{found['path']}({place})[{found['address']}]"
+
+    return _GLIBC.sub(named, text)
+
+
+def _offset(found: re.Match[str]) -> int:
+    return int(found["offset"] or found["address"], 16)
+
+
+def _instruction(found: re.Match[str]) -> int:
+    """A caller's offset is that of the instruction after its call, which may be past its end."""
+    innermost = found.string.endswith(("write\n", "other\n"), 0, found.start())
+    return _offset(found) if innermost else _offset(found) - 1
+
+
+def _functions_at(path: str, offsets: Collection[int]) -> dict[int, tuple[str, int]]:
+    """Find each offset's function and its start, unless the library is absent or stripped."""
     try:
         with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as elf:
             return _functions(elf, offsets) if elf[:6] == _ELF_64_LITTLE_ENDIAN else {}

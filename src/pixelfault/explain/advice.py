@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.failure import Failure
 from pixelfault.dumps.frames import Origin
-from pixelfault.explain import lore
+from pixelfault.explain import common
 from pixelfault.explain.explanation import Explanation
-from pixelfault.explain.failure import Failure
 
 _SHOWN_LEADS = 6
 _IMAGE_CODE = ("PIL/", "cv2/", "torchvision/io/", "torchcodec/", "ffcv/")
@@ -86,7 +86,7 @@ def _after_crash(failure: Failure, heap_damage: str | None) -> Iterator[str]:
 
 
 def _after_exception(failure: Failure) -> Iterator[str]:
-    if known := lore.commonplace(f"{failure.exception} {failure.message}"):
+    if known := common.commonplace(f"{failure.exception} {failure.message}"):
         yield from (f"A common cause is {cause}." for cause in known.causes)
     elif failure.is_echo:
         yield (

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from pixelfault.cases.case import Case
 from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.failure import Failure, Line
+from pixelfault.dumps.log import failures_in, undecorated
+from pixelfault.dumps.notices import HEAP_DAMAGE
 from pixelfault.dumps.signature import Signature
-from pixelfault.explain import lore
-from pixelfault.explain.failure import Failure, Line
-from pixelfault.explain.log import failures_in, undecorated
+from pixelfault.explain import common
 from pixelfault.explain.matching import Confidence, Sighting, best_fit, calls_in_summary, marks_of
-from pixelfault.explain.notices import HEAP_DAMAGE
 
 _BEFORE, _AFTER, _LONGEST = 600, 300, 20_000
 """Characters around a failure that count as near it."""
@@ -30,9 +30,9 @@ class Match:
         if self.confidence is not Confidence.WEAK:
             return ()
         if HEAP_DAMAGE.search(self.agreed.message or ""):
-            return lore.HEAP_CAUSES
-        known = lore.commonplace(f"{self.agreed.exception} {self.agreed.message}")
-        return known.causes if known else lore.OTHER_CAUSES
+            return common.HEAP_CAUSES
+        known = common.commonplace(f"{self.agreed.exception} {self.agreed.message}")
+        return known.causes if known else common.OTHER_CAUSES
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ def _with_ties(match: Match, matches: list[Match]) -> Match:
 def _failing_in_same_call(failure: Failure, corpus: Sequence[Case]) -> Iterator[Case]:
     names = failure.native[:_NATIVE_DEPTH]
     for case in corpus if names else ():
-        trace = lore.TRACES.get(case.library or "")
+        trace = common.TRACES.get(case.library or "")
         if trace and failure.kind in case.outcomes:
             own = " ".join(name for name in names if trace.search(name))
             if any(call in own for call in calls_in_summary(case)):

@@ -12,12 +12,12 @@ from enum import IntEnum
 
 from pixelfault.cases.case import Case
 from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.failure import Failure
 from pixelfault.dumps.frames import Origin
+from pixelfault.dumps.notices import HEAP_DAMAGE
 from pixelfault.dumps.signature import Evidence, Signature
-from pixelfault.explain import lore
-from pixelfault.explain.backtraces import function_name
-from pixelfault.explain.failure import Failure
-from pixelfault.explain.notices import HEAP_DAMAGE
+from pixelfault.dumps.symbols import function_name
+from pixelfault.explain import common
 
 _TELLING_WORDS = 3
 _TELLING_FRAMES = 3
@@ -134,7 +134,7 @@ def _evidence(sighting: Sighting, kind: Outcome | None) -> Iterator[Evidence]:
         faulted=failure.kind is Outcome.CRASH and kind is not Outcome.HANG,
     )
     yield evidence
-    for function in lore.STANDS_FOR.get(str(failure.frames[0]), ()) if failure.frames else ():
+    for function in common.STANDS_FOR.get(str(failure.frames[0]), ()) if failure.frames else ():
         innermost = replace(failure.frames[0], function=function)
         yield replace(evidence, frames=(innermost, *failure.frames[1:]))
 
@@ -157,7 +157,7 @@ def _by_stack(signature: Signature, failure: Failure) -> Confidence | None:
         at_fault = signature.native[0] == failure.native[0]
         return Confidence.STRONG if at_fault else Confidence.LEAD
     standard = {str(frame) for frame in failure.frames if frame.origin is Origin.STANDARD}
-    if not set(signature.frames) - standard - lore.COMMON_FRAMES:
+    if not set(signature.frames) - standard - common.COMMON_FRAMES:
         return None
     if signature.message or (
         failure.kind is Outcome.CRASH and len(signature.frames) >= _TELLING_FRAMES
@@ -168,7 +168,7 @@ def _by_stack(signature: Signature, failure: Failure) -> Confidence | None:
 
 def _without_stack(case: Case, mark: Mark, signature: Signature, sighting: Sighting) -> Confidence:
     failure, message = sighting.failure, signature.message or ""
-    known = lore.commonplace(f"{signature.exception} {message}")
+    known = common.commonplace(f"{signature.exception} {message}")
     traced = _is_traced(case, known, sighting)
     if HEAP_DAMAGE.search(message):
         # The allocator says the same to every program.
@@ -214,8 +214,8 @@ def _folder(case: Case) -> str:
     return "PIL/" if case.library == "pillow" else f"{case.library}/"
 
 
-def _is_traced(case: Case, known: lore.Commonplace | None, sighting: Sighting) -> bool:
-    trace = (known and known.trace) or lore.TRACES.get(case.library or "")
+def _is_traced(case: Case, known: common.Commonplace | None, sighting: Sighting) -> bool:
+    trace = (known and known.trace) or common.TRACES.get(case.library or "")
     return bool(trace and trace.search(sighting.nearby))
 
 

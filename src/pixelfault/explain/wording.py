@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from pixelfault.cases.case import Case
 from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.failure import Failure
 from pixelfault.dumps.frames import Origin
 from pixelfault.explain.advice import next_steps
 from pixelfault.explain.explanation import Explanation, Match
-from pixelfault.explain.failure import Failure
 
 FORMAT = 1
 _SHOWN_FRAMES = 3

@@ -4,11 +4,14 @@ import functools
 import itertools
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.frames import Frame, Origin, frames_of
 from pixelfault.libraries import TOP_LEVEL_MODULES
+
+if TYPE_CHECKING:
+    from pixelfault.dumps.native import NativeFrame
 
 MAX_FRAMES = 200
 _LIBRARY_FILE = re.compile(rf"(?:.*/)?((?:{'|'.join(TOP_LEVEL_MODULES)})/.+)")
@@ -30,11 +33,12 @@ class Place(NamedTuple):
     function: str
 
     def __str__(self) -> str:
-        return f"{self.path}{':' * bool(self.line)}{self.line} in {self.function}"
+        where = f"{self.path}:{self.line}" if self.line else self.path
+        return f"{where} in {self.function}"
 
     @property
     def frames(self) -> tuple[Frame, ...]:
-        """Its frame, or nothing for a wrapper."""
+        """The frame at this place, or nothing for a wrapper."""
         path = self.path.replace("\\", "/").replace(".pyc", ".py")
         frames = frames_of([(path, self.function)])
         # The log may come from another machine, so only the name can show that a folder is a
@@ -47,7 +51,7 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Failure:
-    """Equal to a repeat of itself elsewhere in the log."""
+    """A crash, a hang or an exception in a log. It equals a repeat of itself elsewhere."""
 
     kind: Outcome
     """`crash`, `hang` or `error`."""
@@ -67,6 +71,10 @@ class Failure:
     dumped: bool = False
     """faulthandler was on."""
     pid: str | None = field(default=None, compare=False)
+    native_stack: "tuple[NativeFrame, ...]" = field(default=(), compare=False)
+    """The frames of `native`, and those of the C library on top of them."""
+    source: str = field(default="", compare=False)
+    """The innermost frame's line of code, where a traceback shows it."""
 
     @functools.cached_property
     def frames(self) -> tuple[Frame, ...]:
@@ -84,7 +92,7 @@ class Failure:
 
     @property
     def is_echo(self) -> bool:
-        """It says only that another process or thread has failed."""
+        """An echo says only that another process or thread has failed."""
         return self.kind is Outcome.ERROR and bool(
             self.exception in _ECHO_TYPES or _ECHO.match(self.message)
         )

@@ -4,14 +4,17 @@ import re
 import signal
 
 from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.failure import Failure, Line
 from pixelfault.dumps.faulthandler import SIGNALS
-from pixelfault.explain.failure import Failure, Line
 
 HEAP_DAMAGE = re.compile(
     r"double free or corruption(?: \([!\w]+\))?"
     r"|corrupted (?:size vs\. prev_size|double-linked list)"
     r"|(?:free|malloc|realloc|munmap_chunk|malloc_consolidate|mremap_chunk)\(\): [a-z][a-z ]{5,60}"
+    r"|corrupted (?:top size|unsorted chunks)|malloc\.c:\d+|Fatal glibc error: malloc"
+    r"|\*\*\* (?:stack smashing|buffer overflow) detected"
 )
+"""What glibc prints as it aborts, on finding that something has written out of bounds."""
 _BY_TEXT = {text.lower(): name for text, name in {**SIGNALS, "Killed": "SIGKILL"}.items()}
 _BY_NUMBER = {str(signal.Signals[name].value): name for name in _BY_TEXT.values()}
 _BY_STATUS = {str(128 + int(number)): name for number, name in _BY_NUMBER.items()}

@@ -5,12 +5,12 @@ from collections import deque
 from collections.abc import Iterator
 
 from pixelfault.cases.outcome import Outcome
-from pixelfault.explain.failure import MAX_FRAMES, Failure, Line, Place
-from pixelfault.explain.notices import death_in
+from pixelfault.dumps.failure import MAX_FRAMES, Failure, Line, Place
+from pixelfault.dumps.notices import death_in
 
 _HEADING = re.compile(r"Traceback \(most recent call (last|first)\)")
 _FRAMES = (
-    re.compile(r'File "([^"]*)", line (\d+), in ([\w<>.]+)'),
+    re.compile(r'(?<!\(C\) )File "([^"]*)", line (\d+), in ([\w<>.]+)'),
     re.compile(r"(?<!\S)(?:File )?\[?(\S+\.py)(?:\]\S*|:(\d+)[:,]?)? in ([\w<>.]+)"),
 )
 # By its name alone, wherever it is in the line. `raise` and `except` mark source code.
@@ -23,6 +23,7 @@ _ANY_EXCEPTION = re.compile(
     r"((?!self\.)(?:\w+\.)+(?:[A-Z][a-z]\w+|error)|(?:[A-Z][a-z]+){2,}|Exception|error)"
     r"(?:: (.*))?"
 )
+_MARKED = re.compile(r"(?:->|❱) *\d+ ")
 _PATIENCE = 40
 
 
@@ -32,6 +33,7 @@ class TracebackReader:
         self._last: Line | None = None
         self._places: deque[Place] = deque(maxlen=MAX_FRAMES)
         self._innermost_first = False
+        self._source = ""
         self._prefix_words = self._strays = 0
 
     @property
@@ -49,28 +51,32 @@ class TracebackReader:
             yield from self._raised(line, raised[1].rpartition(".")[2], (raised[2] or "").strip())
         else:
             self._strays += 1
+            # Python prints the line under its frame. IPython and rich print several, and mark it.
+            under = self._strays == 1 or _MARKED.search(line.text)
+            if under and (len(self._places) == 1 or not self._innermost_first) and self._places:
+                self._source = line.text
             if self._strays > _PATIENCE:
                 yield from self.finish()
 
     def finish(self) -> Iterator[Failure]:
         if self._first and self._last and len(self._places) > 1:
-            if self._innermost_first:  # a debugger's, of a process that it had stopped
-                places = tuple(self._places)
-                yield Failure(Outcome.CRASH, self._first, self._last, places, unsure=True)
-            else:
-                places = tuple(reversed(self._places))
-                yield Failure(Outcome.ERROR, self._first, self._last, places, unsure=True)
+            # Innermost first is a debugger's way, with a process that it has stopped.
+            kind = Outcome.CRASH if self._innermost_first else Outcome.ERROR
+            places = tuple(self._places if self._innermost_first else reversed(self._places))
+            yield Failure(kind, self._first, self._last, places, unsure=True, source=self._source)
         self._reset()
 
     def _reset(self) -> None:
         self._first = self._last = None
         self._places.clear()
         self._innermost_first = False
+        self._source = ""
         self._strays = 0
 
     def _add(self, line: Line, frame: re.Match[str]) -> None:
         self._first, self._last, self._strays = self._first or line, line, 0
         self._prefix_words = len(line.text[: frame.start()].split())
+        self._source = self._source if self._innermost_first else ""
         if not self._innermost_first or len(self._places) < MAX_FRAMES:
             # IPython gives the class's name too.
             self._places.append(Place(frame[1], frame[2] or "", frame[3].rpartition(".")[2]))
@@ -91,5 +97,6 @@ class TracebackReader:
                 exception=exception,
                 message=message,
                 of_worker=of_worker,
+                source="" if of_worker else self._source,
             )
         self._reset()
