@@ -1,0 +1,87 @@
+"""Which of a log's failures ended the run, as against those it survived and those that followed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.failure import Failure
+
+# What the other processes and threads raise once one has gone.
+_AFTERMATH = re.compile(
+    r"(?:BrokenPipe|Connection(?:Reset|Refused)|DistBackend|DistNetwork|RayActor|ActorDied"
+    r"|WorkerCrashed|TerminatedWorker)Error|BrokenProcessPool|(?:ProcessExited|Signal)Exception"
+    r"|EOFError: (?:Ran out of input)?$|pickle data was truncated|Pin memory thread exited"
+    r"|Connection (?:closed|reset) by peer|NCCL|can only (?:test|join) a child"
+    r"|background workers are no longer alive|has abruptly died|Blocking queue is killed"
+)
+_RECEIVING = {"rebuild_storage_fd", "rebuild_storage_filename", "_run_finalizers"}
+_SURVIVED = re.compile(r"Exception ignored|Error in atexit")
+_WARNING = re.compile(r"(?i)warn|skipping")
+_CHAINED = re.compile(r"During handling of the above|was the direct cause")
+_PROGRESS = re.compile(r"(?i)\b(?:epoch|step|iter|loss)\W{1,3}\d")
+_STRAIGHT_AFTER = 2
+"""Lines, at most, between an exception and a death that is part of it."""
+_HEADING_WITHIN = 300
+
+
+@dataclass(frozen=True)
+class Ending:
+    failures: tuple[Failure, ...]
+    """In the order of the log. If it holds only aftermath, that."""
+    start: int
+    """Where the first of them begins in the text."""
+
+    @property
+    def main(self) -> Failure | None:
+        """The first crash, which brings the rest down, or else the exception that got out."""
+        crashes = [one for one in self.failures if one.kind is Outcome.CRASH]
+        if crashes:
+            return max(crashes, key=lambda one: (one.located, len(one.native) > 1, one.in_worker))
+        return max(reversed(self.failures), key=lambda one: one.located, default=None)
+
+
+def ending_of(text: str, failures: Sequence[Failure]) -> Ending:
+    fatal = [one for one in failures if not _is_survived(text, one)]
+    own = [one for one in fatal if not _is_aftermath(one)]
+    if own and own[-1].kind is Outcome.ERROR:
+        gone = next((one for one in fatal[fatal.index(own[-1]) :] if one.of_worker), None)
+        # A worker's own error comes just before the news that it has gone.
+        if gone and _PROGRESS.search(text, own[-1].last.offset, gone.first.offset):
+            own = [gone]
+    kept = own[-1:] or fatal
+    for earlier in reversed(own[:-1]):
+        if not _leads_to(text, earlier, kept[0]):
+            break
+        kept.insert(0, earlier)
+    return Ending(tuple(kept), kept[0].first.offset if kept else 0)
+
+
+def _is_survived(text: str, failure: Failure) -> bool:
+    if failure.kind is not Outcome.ERROR:
+        return False
+    if not failure.located:
+        prefix = failure.last.text.partition(failure.exception or "")[0]
+        return bool(_WARNING.search(prefix))
+    start = failure.first.offset
+    before = text[max(0, start - _HEADING_WITHIN) : start].splitlines()[-1:]
+    return any(map(_SURVIVED.search, before))
+
+
+def _is_aftermath(failure: Failure) -> bool:
+    if failure.kind is Outcome.HANG:
+        return not failure.dumped  # Ctrl-C, on a run that an error has left waiting
+    return failure.kind is Outcome.ERROR and (
+        failure.is_echo
+        or bool(_AFTERMATH.search(f"{failure.exception}: {failure.message}"))
+        or any(place.function in _RECEIVING for place in failure.places)
+    )
+
+
+def _leads_to(text: str, earlier: Failure, later: Failure) -> bool:
+    if earlier.kind is not Outcome.ERROR:
+        return earlier.kind is Outcome.CRASH or later.kind is not Outcome.ERROR
+    if later.kind is not Outcome.ERROR or later.unsure or not later.located:
+        # A message may quote another error, and a paste may stop inside another rank's traceback.
+        return later.first.number - earlier.last.number <= _STRAIGHT_AFTER + 1
+    return bool(_CHAINED.search(text, earlier.last.offset, later.first.offset))

@@ -1,0 +1,103 @@
+"""Finding the symptom that best explains how a log ends."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from pixelfault.diagnosis.diagnosis import Cause
+from pixelfault.diagnosis.ending import Ending
+from pixelfault.diagnosis.symptom import Counts, Process, Symptom, symptoms
+
+SEARCHED = 500_000
+"""Characters at the end of a log, and on each side of its last failure's start."""
+_BEFORE, _AFTER = 5000, 2000
+"""Characters around a wording that count as near it."""
+_TRIED = 20
+"""Occurrences of one wording, from the last."""
+_LINE = 600
+_WORKER = re.compile(r"_worker_loop|DataLoader worker|_utils[/\\]worker\.py|RemoteTraceback")
+_WARNED = re.compile(r"Warning: |\bWARN(?:ING)?\b| W tensorflow/")
+# IPython and rich show the code around a failing line, with the messages that it could raise.
+_LISTING = re.compile(r"""(?:^|\s)\d+(?: {4,}(?:raise |if |except |msg = |f?["'#])| │)""")
+
+
+@dataclass(frozen=True)
+class Sighting:
+    symptom: Symptom
+    offset: int
+    line: str
+    groups: Mapping[str, str]
+
+    @property
+    def counts(self) -> Counts:
+        if self.symptom.counts is Counts.ENDING and _WARNED.search(self.line):
+            return Counts.WARNING
+        return self.symptom.counts
+
+
+def best_sighting(text: str, ending: Ending) -> Sighting | None:
+    seen = [one for symptom in symptoms() for one in _sightings(symptom, text, ending)]
+    messages = [one for one in seen if one.counts in (Counts.ENDING, Counts.ANYWHERE)]
+    start = ending.start
+    if not ending.failures and messages:
+        # A program that prints its errors itself: the last is taken for the ending.
+        start = text.rfind("\n", 0, max(one.offset for one in messages)) + 1
+    ranked = [
+        *(one for one in messages if one.offset >= start),
+        *(one for one in messages if one.counts is Counts.ANYWHERE),
+        *(one for one in seen if one.counts is Counts.DEATH and _may_be_death(one, ending)),
+    ]
+    if not ending.failures:
+        warnings = (one for one in seen if one.counts is Counts.WARNING)
+        ranked += sorted(
+            warnings, key=lambda one: (one.symptom.cause is Cause.UNKNOWN, -one.offset)
+        )
+    return ranked[0] if ranked else None
+
+
+def _may_be_death(sighting: Sighting, ending: Ending) -> bool:
+    """What led to a signal is printed before it, but nothing before an exception is a death."""
+    signalled = bool(ending.failures and ending.failures[0].signal)
+    return sighting.offset >= ending.start - (_BEFORE if signalled else 0)
+
+
+def _sightings(symptom: Symptom, text: str, ending: Ending) -> Iterator[Sighting]:
+    for wording in symptom.says:
+        pattern = re.compile(wording, re.MULTILINE)
+        found = [one for span in _spans(text, ending) for one in pattern.finditer(text, *span)]
+        for one in reversed(found[-_TRIED:]):
+            line = _line_at(text, one.end() - 1 if one[0][-1].strip() else one.start())
+            if not _LISTING.search(line) and _fits(symptom, text, one.start(), ending):
+                yield Sighting(symptom, one.start(), line.strip(), one.groupdict(""))
+                break
+    for failure in ending.failures:
+        offset = failure.first.offset
+        if failure.signal in symptom.signals and _fits(symptom, text, offset, ending):
+            yield Sighting(symptom, offset, failure.first.text.strip(), {})
+
+
+def _spans(text: str, ending: Ending) -> list[tuple[int, int]]:
+    around = (max(0, ending.start - SEARCHED), ending.start + SEARCHED)
+    return [around, (max(around[1], len(text) - SEARCHED), len(text))]
+
+
+def _line_at(text: str, offset: int) -> str:
+    """A progress bar ends its lines with a carriage return."""
+    before = re.split(r"[\r\n]", text[max(0, offset - _LINE) : offset])[-1]
+    return before + re.split(r"[\r\n]", text[offset : offset + _LINE])[0]
+
+
+def _fits(symptom: Symptom, text: str, offset: int, ending: Ending) -> bool:
+    nearby = text[max(0, offset - _BEFORE) : offset + _AFTER]
+    if symptom.raised_in and symptom.raised_in is not _process(nearby, ending):
+        return False
+    if symptom.near and not any(re.search(one, nearby) for one in symptom.near):
+        return False
+    return not any(re.search(one, nearby) for one in symptom.unless)
+
+
+def _process(nearby: str, ending: Ending) -> Process | None:
+    if _WORKER.search(nearby) or any(one.in_worker for one in ending.failures):
+        return Process.WORKER
+    whole = any(one.places and one.places[-1].function == "<module>" for one in ending.failures)
+    return Process.MAIN if whole else None

@@ -1,0 +1,38 @@
+"""The data: each entry is found in its own example, and is fit to show."""
+
+import re
+
+import pytest
+
+from pixelfault.diagnosis.diagnosis import Cause
+from pixelfault.diagnosis.ending import ending_of
+from pixelfault.diagnosis.from_log import diagnose_log
+from pixelfault.diagnosis.sighting import best_sighting
+from pixelfault.diagnosis.symptom import symptoms
+from pixelfault.dumps.log import failures_in
+
+each_symptom = pytest.mark.parametrize("symptom", symptoms(), ids=lambda symptom: symptom.name)
+
+
+@each_symptom
+def test_an_example_shows_its_own_symptom_and_no_other(symptom):
+    text = symptom.example
+    assert best_sighting(text, ending_of(text, failures_in(text))).symptom is symptom
+    diagnosis = diagnose_log(text)
+    assert diagnosis.cause is symptom.cause
+    assert diagnosis.evidence
+    assert diagnosis.advice or symptom.cause is Cause.UNKNOWN
+
+
+@each_symptom
+def test_every_wording_can_fill_in_the_summary(symptom):
+    wanted = set(re.findall(r"\{(\w+)\}", symptom.summary)) - {"library"}
+    for wording in symptom.says:
+        assert wanted <= set(re.compile(wording).groupindex), wording
+    for condition in symptom.near + symptom.unless:
+        assert not re.search(condition, "")
+
+
+@each_symptom
+def test_a_symptom_cites_a_thread(symptom):
+    assert re.fullmatch(r"https://github\.com/[\w.-]+/[\w.-]+/(issues|pull)/\d+", symptom.source)
