@@ -38,6 +38,7 @@ MOVED: dict[str, str] = {
     # fuzz and fuzzers
     # probe
     # report
+    "report.make_thumbnail": "probe.thumbnail",
     # runner
     "runner.output": "runner.supervise",
     # scan

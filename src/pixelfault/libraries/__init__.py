@@ -25,6 +25,7 @@ def _discover() -> dict[str, Library]:
 
 LIBRARIES = _discover()
 UNDER_TEST = tuple(one.name for one in LIBRARIES.values() if one.under_test)[::-1]
+LOADERS = {name: one.loader for name, one in sorted(LIBRARIES.items()) if one.loader}
 TOP_LEVEL_MODULES = tuple(one.top_level_module for one in LIBRARIES.values())
 PACKAGES_BY_MODULE = {one.top_level_module: one.package for one in LIBRARIES.values()}
 _BY_PACKAGE = {package: one.name for one in LIBRARIES.values() for package in one.packages}

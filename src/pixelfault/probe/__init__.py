@@ -1,4 +1,4 @@
-"""Runs inside the target interpreter: standard library only, Python 3.7 and newer.
+"""All code for the target interpreter: standard library only, Python 3.7 and newer.
 
-It is loaded by path under the name `_pixelfault_probe`, so imports here are relative.
+There its name is `_pixelfault.probe` (see `site/_pixelfault.py`), so imports here are relative.
 """

@@ -1,19 +1,19 @@
-"""The probe's entry point, started by path: `python __main__.py MODE [ARGUMENT ...]`."""
+"""The probe's entry point, started by path or as a job: `__main__.py MODULE [ARGUMENT ...]`."""
 
 import importlib
 import os
 import sys
-import types
 
 
-def main() -> None:
-    here = os.path.dirname(os.path.abspath(__file__))
+def main(module: str, *arguments: str) -> None:
+    here = os.path.dirname(os.path.realpath(__file__))
     # Our module names must not shadow the script's own.
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
-    package = types.ModuleType("_pixelfault_probe")
-    package.__path__ = [here]
-    sys.modules.setdefault(package.__name__, package)
-    importlib.import_module("_pixelfault_probe." + sys.argv[1]).main(*sys.argv[2:])
+    others = [entry for entry in sys.path if os.path.realpath(entry) != here]
+    sys.path[:] = [os.path.join(here, "site")]
+    importlib.import_module("_pixelfault")
+    sys.path[:] = others
+    importlib.import_module(f"_pixelfault.probe.{module}").main(*arguments)
 
 
-main()
+if __name__ == "__main__":  # multiprocessing imports this file again in a process that it spawns
+    main(*sys.argv[1:])

@@ -11,12 +11,11 @@ from pixelfault.runner.job import Job
 from pixelfault.runner.records import Record
 from pixelfault.runner.runner import Runner
 from pixelfault.stacks.choice import Choice
-from pixelfault.stacks.environment import Environment
+from pixelfault.stacks.environment import PROBE_ENTRY, Environment
 from pixelfault.terminal import say
 from pixelfault.units import GIB
 
 MAX_THUMBNAILS = 500
-_SCRIPT = Path(__file__).with_name("make_thumbnail.py")
 _SECONDS = 10
 
 
@@ -49,8 +48,8 @@ def _make(paths: list[str], environment: Environment) -> Iterator[tuple[str, str
     with Runner() as runner, scratch_folder() as folder:
         target = folder / "thumbnail.png"
         for path in paths:
-            arguments = (str(Path(path).absolute()), str(target))
-            job = Job(_SCRIPT, arguments, ("PIL.Image",), timeout=_SECONDS, memory=2 * GIB)
+            arguments = ("thumbnail", str(Path(path).absolute()), str(target))
+            job = Job(PROBE_ENTRY, arguments, ("PIL.Image",), timeout=_SECONDS, memory=2 * GIB)
             if runner.run(environment, job).outcome is Outcome.OK:
                 yield (
                     path,

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pixelfault.errors import SetupError
-from pixelfault.paths import cache_dir
+from pixelfault.libraries import LOADERS
+from pixelfault.paths import PACKAGE, cache_dir
 from pixelfault.scan.damage import damage_in
 from pixelfault.scan.finding import OK, SAID, Finding
 from pixelfault.scan.ledger import VERDICT_COLUMNS, Ledger, stored
-from pixelfault.scan.loaders import library_variables
 from pixelfault.scan.plan import CHILD, Item, Plan
 from pixelfault.stacks.environment import Environment
 
@@ -26,10 +26,12 @@ _CODE_OF_FORMAT_1 = Path(__file__).with_name("format_1_digests.txt")
 def cache_path(plan: Plan, environment: Environment, sources: Sequence[str]) -> Path:
     """Whatever could change a verdict, bar the file itself, is in the name."""
     inherited = environment.variables()
+    built_in = plan.loader.built_in
+    library = [PACKAGE / "libraries" / f"{built_in}.py"] if built_in else []
     facts = [
-        *map(_digest, sorted(CHILD.rglob("*.py"))),
+        *map(_digest, sorted(CHILD.glob("*.py")) + library),
         *map(_digest, sources),
-        library_variables(plan.loader.built_in),
+        _library_variables(built_in),
         [inherited.get(name) for name in _PROCESS_VARIABLES],
     ]
     return _path(FORMAT, plan, environment, facts)
@@ -38,11 +40,17 @@ def cache_path(plan: Plan, environment: Environment, sources: Sequence[str]) -> 
 def format_1_path(plan: Plan, environment: Environment, sources: Sequence[str]) -> Path | None:
     """Return the same scan's cache in format 1, if that format's key covers this scan."""
     built_in = plan.loader.built_in
-    if library_variables(built_in) or (built_in == "opencv" and plan.channels and plan.min_size):
+    if _library_variables(built_in) or (built_in == "opencv" and plan.channels and plan.min_size):
         return None  # it knew of no variables, and measured these images before their rotation
     code = [*_CODE_OF_FORMAT_1.read_text().split(), *map(_digest, sources)]
-    path = _path(1, plan, environment, code)
-    return path
+    return _path(1, plan, environment, code)
+
+
+def _library_variables(built_in: str | None) -> dict[str, str]:
+    """Return those that are set. The user's own code (None) may call any of the libraries."""
+    loaders = [LOADERS[built_in]] if built_in else LOADERS.values()
+    prefixes = tuple(prefix for loader in loaders for prefix in loader.variables)
+    return {name: value for name, value in sorted(os.environ.items()) if name.startswith(prefixes)}
 
 
 def _path(version: int, plan: Plan, environment: Environment, code: Sequence[object]) -> Path:

@@ -48,7 +48,7 @@ def of_death(item: Item, death: "Result", when: str) -> Finding:
 
 
 def _is_ours(frame: str) -> bool:
-    return frame.startswith(("_pixelfault_scan/", "run_batch.py:"))
+    return frame.startswith("pixelfault/libraries/")
 
 
 def _damage(item: Item, outcome: str) -> str | None:

@@ -18,13 +18,12 @@ from pixelfault.files import scratch_folder
 from pixelfault.runner.job import Job, Result
 from pixelfault.runner.runner import Runner
 from pixelfault.runner.supervise import IMPORT_SECONDS
-from pixelfault.scan.loaders import LOADERS
 from pixelfault.scan.messages import Messages
-from pixelfault.scan.plan import CHILD, Item, Plan
-from pixelfault.stacks.environment import Environment
+from pixelfault.scan.plan import Item, Plan
+from pixelfault.stacks.environment import PROBE_ENTRY, Environment
 from pixelfault.units import MIB, format_size
 
-_PRELOAD = ("_pixelfault_scan.batch",)
+_PRELOAD = ("_pixelfault.probe.scan.batch",)
 _KEPT_STDERR = 256 * 1024
 _CONTROLS_FOR_CHECKS = 3
 _NO_CHECKS = "(it dies under malloc's checks, as when allocators are mixed, so they were off)"
@@ -71,7 +70,7 @@ class Lane:
         self._forks_each = True
         self._cleanup = contextlib.ExitStack()
         self._scratch: Path | None = None
-        added = _variables(environment.variables(), plan)
+        added = _variables(plan)
         self._unchecked = _WithVariables(**vars(environment), added=added)
         checks = _malloc_checks(environment.variables())
         self._environment = replace(self._unchecked, added={**added, **checks})
@@ -155,8 +154,8 @@ class Lane:
             path.touch()
         progress = _Progress(log, stderr)
         job = Job(
-            CHILD / "run_batch.py",
-            (str(folder),),
+            PROBE_ENTRY,
+            ("scan.batch", str(folder)),
             preload=None if plain or self.plan.cold else _PRELOAD,
             timeout=self.plan.timeout if items else IMPORT_SECONDS,
             memory=self.plan.memory,
@@ -251,17 +250,10 @@ def _grey_png() -> bytes:
     return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
 
 
-def _extended(inherited: Mapping[str, str], name: str, value: str) -> str:
-    return os.pathsep.join(filter(None, [inherited.get(name), value]))
-
-
-def _variables(inherited: Mapping[str, str], plan: Plan) -> dict[str, str]:
+def _variables(plan: Plan) -> dict[str, str]:
     settings = {**asdict(plan.loader), "channels": plan.channels, "min_size": plan.min_size}
-    if plan.loader.built_in:
-        settings["function"] = LOADERS[plan.loader.built_in].function
     return {
         "PIXELFAULT_SCAN": json.dumps({**settings, "cwd": plan.cwd}),
-        "PYTHONPATH": _extended(inherited, "PYTHONPATH", str(CHILD / "site")),
         # As in a DataLoader worker. An OpenMP pool from before the fork would hang the child.
         "OMP_NUM_THREADS": "1",
         "MALLOC_CHECK_": "0",
@@ -273,7 +265,7 @@ def _malloc_checks(inherited: Mapping[str, str]) -> dict[str, str]:
         # A small overflow often kills a later file, or none. With a guard byte after each block,
         # glibc aborts as soon as the guilty file's image is freed.
         "MALLOC_CHECK_": inherited.get("MALLOC_CHECK_", "3"),
-        "LD_PRELOAD": _extended(inherited, "LD_PRELOAD", _malloc_checker()),
+        "LD_PRELOAD": ":".join(filter(None, [inherited.get("LD_PRELOAD"), _malloc_checker()])),
         # Checking turns off glibc's own tuning, and every image would get new pages.
         "MALLOC_MMAP_THRESHOLD_": str(32 * MIB),
         "MALLOC_TRIM_THRESHOLD_": str(64 * MIB),

@@ -3,13 +3,13 @@
 import os
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 from pixelfault.errors import SetupError
-from pixelfault.scan.loaders import LOADERS
+from pixelfault.libraries import LOADERS
+from pixelfault.paths import PACKAGE
 from pixelfault.units import GIB
 
-CHILD = Path(__file__).parent / "child"
+CHILD = PACKAGE / "probe" / "scan"
 BUILT_IN = tuple(LOADERS)
 DEFAULT_TIMEOUT = 30.0
 DEFAULT_MEMORY = 4 * GIB

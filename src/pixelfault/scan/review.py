@@ -1,12 +1,15 @@
 """Blame needs proof: an error or a warning must repeat alone, where a known-good file passes."""
 
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from pixelfault.libraries import LOADERS
 from pixelfault.scan import causes
+from pixelfault.scan.damage import extensions_of_content
 from pixelfault.scan.finding import UNCLAIMED, Finding
 from pixelfault.scan.lane import Attempt, Fields, Lane, decoded
-from pixelfault.scan.loaders import never_claimed
 from pixelfault.scan.messages import Messages, in_all, is_routine, messages_of, undecided, without
 from pixelfault.scan.plan import Item
 
@@ -34,6 +37,21 @@ def review(lane: Lane, logged: dict[Item, Fields], known: Sequence[Item], died: 
 
 def _failed(fields: Fields) -> bool:
     return fields.get("outcome") in ("error", "wrong")
+
+
+def _never_claimed(
+    built_in: str | None, versions: Mapping[str, str], path: str, error: str
+) -> bool:
+    """Say whether a refused file is, by name and by content, of a format foreign to the library.
+
+    The user's own code (None) is known only by the library whose refusal it passes on.
+    """
+    library = built_in or next((name for name in LOADERS if LOADERS[name].refusal in error), None)
+    extension = os.path.splitext(path)[1].lower()
+    if library is None or not re.fullmatch(r"\.[a-z][a-z\d]*", extension):
+        return False
+    claimed = LOADERS[library].claimed(versions.get(library, ""))
+    return extension not in claimed and claimed.isdisjoint(extensions_of_content(path))
 
 
 class _Review:
@@ -70,7 +88,7 @@ class _Review:
         if isinstance(item, int) or not _failed(fields) or fields.get("cause"):
             return False
         built_in, versions = self._lane.plan.loader.built_in, self._lane.versions
-        if fields.get("system") or not never_claimed(built_in, versions, item, fields["message"]):
+        if fields.get("system") or not _never_claimed(built_in, versions, item, fields["message"]):
             return False
         self._result.findings[item] = Finding(UNCLAIMED)
         return True

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from pixelfault.errors import SetupError
+from pixelfault.libraries import LIBRARIES
 from pixelfault.scan import causes, messages
 from pixelfault.scan.cache import Cache, cache_path, format_1_path
 from pixelfault.scan.finding import OK, SAID, UNCLAIMED, WARNING, Finding
 from pixelfault.scan.ledger import Ledger
 from pixelfault.scan.listing import Listing
-from pixelfault.scan.loaders import LOADERS
 from pixelfault.scan.plan import Item
 from pixelfault.scan.progress import Progress
 from pixelfault.scan.request import Request
@@ -82,7 +82,7 @@ class Scan:
         dataset = self.listing.deepest if self.listing else request.path
         self.artifacts = request.artifacts_folder(self.artifacts, dataset)
         self.environment = request.choice.open(
-            LOADERS[loader.name].packages if loader.built_in else ()
+            [LIBRARIES[loader.name].package] if loader.built_in else ()
         )
         sources = self._import_users_code() if loader.file else []
         if request.use_cache:

@@ -11,6 +11,7 @@ import typer
 from pixelfault.cli import options
 from pixelfault.cli.output import print_text
 from pixelfault.errors import SetupError
+from pixelfault.libraries import LOADERS
 from pixelfault.terminal import printable, say
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def scan(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="pillow (the default), opencv, torchvision, torchcodec or FILE.py:FUNCTION.",
+            help=f"{', '.join(LOADERS)} or FILE.py:FUNCTION. Default: pillow.",
         ),
     ] = None,
     dataset: Annotated[

@@ -6,15 +6,15 @@ A watched command may start any interpreter, so even Python 2 must be able to ru
 import os
 import sys
 
+_wanted = os.environ.get("PIXELFAULT_DUMPS") and sys.version_info[:2] >= (3, 7)
+if _wanted:
+    __import__("_pixelfault")  # while this folder is still on the path
 _here = os.path.dirname(os.path.abspath(__file__))
 sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _here]
 
-if os.environ.get("PIXELFAULT_DUMPS") and sys.version_info[:2] >= (3, 7):  # noqa: UP036, RUF100
-    _package = type(sys)("_pixelfault_probe")
-    _package.__path__ = [os.path.dirname(_here)]
-    sys.modules.setdefault(_package.__name__, _package)
+if _wanted:
     _module = "watched" if os.environ.get("PIXELFAULT_WATCHED") else "dumping"
-    __import__("_pixelfault_probe." + _module, fromlist=["install"]).install(
+    __import__("_pixelfault.probe." + _module, fromlist=["install"]).install(
         os.environ["PIXELFAULT_DUMPS"]
     )
 

@@ -19,10 +19,8 @@ import time
 import warnings
 from typing import Any
 
-from . import builtin
-from .builtin import Load
+from . import users_code
 from .needs import unmet
-from .sources import sources, users_file
 
 _SETTINGS = json.loads(os.environ["PIXELFAULT_SCAN"])
 _BY_EXCEPTION = {"SkipTest": "skip", "ImportError": "broken", "AssertionError": "wrong"}
@@ -45,16 +43,16 @@ _MOST_COMPLAINTS = 32
 _MEMORY_LOOK_SECONDS = 0.1
 
 
-def _open_loader() -> tuple[Load, int | None]:
+def _open_loader() -> tuple[users_code.Load, int | None]:
     if _SETTINGS["file"] is None:
-        return getattr(builtin, _SETTINGS["function"])(bool(_SETTINGS["channels"])), None
-    from . import custom
+        from ...libraries import LOADERS
 
+        return LOADERS[_SETTINGS["name"]].make(bool(_SETTINGS["channels"])), None
     os.chdir(_SETTINGS["cwd"])
-    function = custom.function_in(_SETTINGS["file"], _SETTINGS["name"])
+    function = users_code.function_in(_SETTINGS["file"], _SETTINGS["name"])
     if _SETTINGS["dataset"]:
-        return custom.dataset_of(function, _SETTINGS["argument"])
-    return custom.loader_of(function), None
+        return users_code.dataset_of(function, _SETTINGS["argument"])
+    return users_code.loader_of(function), None
 
 
 def _file_offsets() -> dict[int, int]:
@@ -139,7 +137,7 @@ def _in_turn(items: list[str | int], log: int, stderr: int, twice: bool) -> None
         if len(sys.modules) != len(modules):
             before, modules = modules, dict(sys.modules)
             new = (name for name in modules if name not in before)
-            fields["imported"] = {name: users_file(modules[name]) for name in new}
+            fields["imported"] = {name: users_code.users_file(modules[name]) for name in new}
         os.write(log, _line(fields))
 
 
@@ -149,7 +147,7 @@ def _line(fields: dict[str, Any]) -> bytes:
 
 def _description() -> dict[str, Any]:
     time.sleep(_MEMORY_LOOK_SECONDS)  # a limit that the imports alone pass must show here
-    files = sources(_SETTINGS["file"]) if _SETTINGS["file"] else []
+    files = users_code.sources(_SETTINGS["file"]) if _SETTINGS["file"] else []
     return {"length": _length, "sources": files, "forkable": _forkable}
 
 

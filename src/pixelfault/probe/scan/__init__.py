@@ -1,0 +1,1 @@
+"""The half of `pixelfault scan` that runs the loader."""

@@ -1,1 +1,0 @@
-"""Runs inside the target interpreter, from its PYTHONPATH: Python 3.7 and newer."""
