@@ -12,10 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from pixelfault.fuzz.coverage import CoverageSearch
-from pixelfault.fuzz.lab import Lab
 from pixelfault.fuzz.sanitizer import Sanitized, with_runtime
-from pixelfault.fuzz.tally import Tally
+from pixelfault.fuzz.tally import TargetTally
 from pixelfault.fuzz.targets import CoverageTarget, find_targets
+from pixelfault.fuzz.trials import TrialRunner
 from pixelfault.runner.runner import Runner
 from pixelfault.stacks.choice import Choice
 from pixelfault.units import GIB
@@ -25,13 +25,13 @@ SEED = 1
 TARGETS = {"pillow-png": "1.5 or more", "pillow-jpeg": "above 1"}
 
 
-def fuzz(environment: Sanitized, name: str, format_aware: bool, runs: int = -1) -> Tally:
+def fuzz(environment: Sanitized, name: str, format_aware: bool, runs: int = -1) -> TargetTally:
     if not format_aware:  # with the hook for a custom mutator preloaded, atheris insists on one
         environment = replace(environment, runtime=environment.runtime[:1])
-    (target,), tally = find_targets([name]), Tally(name)
+    (target,), tally = find_targets([name]), TargetTally(name)
     assert isinstance(target, CoverageTarget)
     with Runner() as runner, tempfile.TemporaryDirectory() as folder:
-        lab = Lab(runner, environment, Path(folder), 4 * GIB, deadline=math.inf)
+        lab = TrialRunner(runner, environment, Path(folder), 4 * GIB, deadline=math.inf)
         CoverageSearch(lab, tally, target, SEED).run_round(SECONDS, runs, format_aware)
     if tally.failures or not tally.edges:
         sys.exit(f"{name} ended early, so there is no figure. `pixelfault fuzz` will say why.")

@@ -1,10 +1,13 @@
 """Files that an interruption cannot leave half written, and folders that it cannot leave at all."""
 
+import itertools
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from pixelfault.errors import SetupError
 
 
 @contextmanager
@@ -22,6 +25,29 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def ensure_writable(folder: Path, setting: str = "--artifacts") -> None:
+    """Call it first, so that an hour's work does not end with nowhere to put it."""
+    import tempfile
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise SetupError(
+            f"Cannot write in {folder}: {error.strerror}. Set {setting} to another folder."
+        ) from None
+
+
+def numbered_folder(root: Path, stem: str) -> Path:
+    """Make `stem--1`, or the first after it that is free, so that earlier runs are kept."""
+    for number in itertools.count(1):
+        folder = root.absolute() / f"{stem}--{number}"
+        with suppress(FileExistsError):
+            folder.mkdir(parents=True)
+            break
+    return folder
 
 
 @contextmanager

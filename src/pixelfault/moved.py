@@ -36,6 +36,10 @@ MOVED: dict[str, str] = {
     "explain.notices": "dumps.notices",
     "explain.tracebacks": "dumps.tracebacks",
     # fuzz and fuzzers
+    "fuzz.campaign:Plan": "fuzz.campaign:FuzzRequest",
+    "fuzz.lab": "fuzz.trials",
+    "fuzz.lab:Lab": "fuzz.trials:TrialRunner",
+    "fuzz.tally:Tally": "fuzz.tally:TargetTally",
     # probe
     # report
     "report.make_thumbnail": "probe.thumbnail",

@@ -4,11 +4,11 @@ import os
 import pytest
 
 from pixelfault.fuzz.coverage import Corpus, CoverageSearch
-from pixelfault.fuzz.lab import Lab
 from pixelfault.fuzz.sanitizer import Sanitized, with_runtime
 from pixelfault.fuzz.seeds import seeds
-from pixelfault.fuzz.tally import Tally
+from pixelfault.fuzz.tally import TargetTally
 from pixelfault.fuzz.targets import find_targets
+from pixelfault.fuzz.trials import TrialRunner
 from pixelfault.stacks.choice import Choice
 from pixelfault.stacks.environment import user_environment
 from pixelfault.units import GIB
@@ -26,8 +26,8 @@ def stack(tmp_path_factory):
 @pytest.fixture
 def search_in(runner, tmp_path):
     def start(environment, target="pillow-png", **options):
-        lab = Lab(runner, environment, tmp_path, 4 * GIB, math.inf)
-        return CoverageSearch(lab, Tally(target), find_targets([target])[0], 1, **options)
+        lab = TrialRunner(runner, environment, tmp_path, 4 * GIB, math.inf)
+        return CoverageSearch(lab, TargetTally(target), find_targets([target])[0], 1, **options)
 
     return start
 

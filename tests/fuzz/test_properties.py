@@ -147,7 +147,7 @@ def test_wrong_pixels_fail_and_right_ones_do_not(lab_with):
 
 
 def test_memory_is_a_failure_only_far_beyond_the_declared_image(lab_with, monkeypatch):
-    monkeypatch.setattr("pixelfault.fuzz.lab.BASE_MEMORY", 200 * 2**20)
+    monkeypatch.setattr("pixelfault.fuzz.trials.BASE_MEMORY", 200 * 2**20)
     lab = lab_with("kept = b'x' * 2**29; time.sleep(5)")
     lab.memory = 300 * 2**20
     small = draw_batch(files.malformed(["opencv"]), "1")[0]

@@ -1,9 +1,7 @@
 """A bisection as JSON: a line for each release, and `bisect.json`."""
 
-import itertools
 import json
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,8 +9,7 @@ from pathlib import Path
 from pixelfault.bisect.ranges import Range, bug_ranges, doubtful_ranges, transitions_of
 from pixelfault.bisect.request import Request
 from pixelfault.bisect.trial import Trial
-from pixelfault.errors import SetupError
-from pixelfault.files import write_text
+from pixelfault.files import ensure_writable, numbered_folder, write_text
 from pixelfault.paths import cache_dir
 from pixelfault.results import JsonLine
 from pixelfault.runner.records import Record
@@ -80,15 +77,8 @@ def release_records(request: Request, ranges: Sequence[Range]) -> list[Record]:
 
 
 def check_writable(artifacts: Path) -> None:
-    """Asked first, so that an hour's work does not end with nowhere to put it."""
-    for folder, setting in ((artifacts, "--artifacts"), (cache_dir(), "PIXELFAULT_CACHE")):
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError as error:
-            raise SetupError(
-                f"Cannot write in {folder}: {error.strerror}. Set {setting} to another folder."
-            ) from None
+    ensure_writable(artifacts)
+    ensure_writable(cache_dir(), "PIXELFAULT_CACHE")
 
 
 def save_summary(request: Request, ranges: Sequence[Range], releases: Sequence[Record]) -> Path:
@@ -121,17 +111,6 @@ def save_summary(request: Request, ranges: Sequence[Range], releases: Sequence[R
         "releases": releases,
     }
     name = re.sub(r"[^\w.+-]+", "-", request.short_name[-80:], flags=re.ASCII)
-    path = _new_folder(request.artifacts, f"bisect--{name}--{request.package}") / "bisect.json"
+    path = numbered_folder(request.artifacts, f"bisect--{name}--{request.package}") / "bisect.json"
     write_text(path, json.dumps(summary, indent=2) + "\n")
     return path
-
-
-def _new_folder(root: Path, stem: str) -> Path:
-    for number in itertools.count(1):
-        folder = root.absolute() / f"{stem}--{number}"
-        try:
-            folder.mkdir(parents=True)
-        except FileExistsError:
-            continue
-        break
-    return folder

@@ -2,26 +2,27 @@
 
 import contextlib
 import secrets
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from pixelfault.errors import SetupError
+from pixelfault.files import ensure_writable, scratch_folder
 from pixelfault.fuzz.coverage import Corpus, CoverageSearch
 from pixelfault.fuzz.known import KnownCases
-from pixelfault.fuzz.lab import BASE_MEMORY, Lab, TimeIsUp
 from pixelfault.fuzz.sanitizer import instrumented, with_runtime
 from pixelfault.fuzz.search import PropertySearch
-from pixelfault.fuzz.tally import Tally, progress_line, summary_table
+from pixelfault.fuzz.tally import TargetTally, progress_line, summary_table
 from pixelfault.fuzz.targets import CoverageTarget, Target
 from pixelfault.fuzz.triage import Triage
+from pixelfault.fuzz.trials import BASE_MEMORY, TimeIsUp, TrialRunner
+from pixelfault.machine import available_memory
 from pixelfault.paths import cache_dir
+from pixelfault.progress import Count, Progress
 from pixelfault.runner.records import Record
 from pixelfault.runner.runner import Runner
 from pixelfault.stacks.environment import Environment, has_cuda
@@ -38,7 +39,7 @@ Search = CoverageSearch | PropertySearch
 
 
 @dataclass(frozen=True)
-class Plan:
+class FuzzRequest:
     targets: Sequence[Target]
     seconds: float
     artifacts: Path
@@ -48,57 +49,59 @@ class Plan:
 
 
 class Campaign:
-    def __init__(self, plan: Plan, report: Callable[[Record], None]) -> None:
-        self._plan = plan
+    def __init__(
+        self, plan: FuzzRequest, report: Callable[[Record], None], progress: Progress = say
+    ) -> None:
+        self._progress = progress
+        self._request = plan
         self._report = report
         self._seed = secrets.randbelow(10**9) if plan.seed is None else plan.seed
-        self._tallies = [Tally(target.name) for target in plan.targets]
+        self._tallies = [TargetTally(target.name) for target in plan.targets]
         self._doing = "importing the libraries"
 
     def run(self, environment: Environment) -> None:
-        started = time.monotonic()
+        deadline = time.monotonic() + self._request.seconds
         memory = self._memory_budget()
-        self._check_artifacts()
+        ensure_writable(self._request.artifacts)
         environment = with_runtime(environment)
         self._introduce(environment, memory)
-        with (
-            tempfile.TemporaryDirectory(prefix="pixelfault-fuzz-") as folder,
-            Runner() as runner,
-        ):
-            set_hypothesis_home_dir(Path(folder, "hypothesis"))  # not in the user's project
-            lab = Lab(runner, environment, Path(folder), memory, started + self._plan.seconds)
-            triage = Triage(lab, KnownCases(lab), self._plan.artifacts, self._seed)
+        with scratch_folder() as folder, Runner() as runner:
+            set_hypothesis_home_dir(folder / "hypothesis")  # not in the user's project
+            trials = TrialRunner(
+                runner, environment, folder, memory, deadline, progress=self._progress
+            )
+            triage = Triage(trials, KnownCases(trials), self._request.artifacts, self._seed)
             try:
-                with self._clock(lab), contextlib.suppress(TimeIsUp):
-                    self._share_time(lab, triage)
+                with self._clock(trials), contextlib.suppress(TimeIsUp):
+                    self._share_time(trials, triage)
             finally:
-                say(summary_table(self._tallies))
+                self._progress(summary_table(self._tallies))
                 for path in triage.unconfirmed:
-                    say(f"Failed once, but was not confirmed in a fresh process: {path}")
+                    self._progress(f"Failed once, but was not confirmed in a fresh process: {path}")
         if not any(tally.executions for tally in self._tallies):
             raise SetupError(
-                f"Nothing ran in {self._plan.seconds:g} s. Mend any problem that is named above, "
+                f"Nothing ran in {self._request.seconds:g} s. Mend any problem named above, "
                 "or give more --seconds: importing the libraries counts too."
             )
 
-    def _share_time(self, lab: Lab, triage: Triage) -> None:
-        reserved = min(_MOST_RESERVED_SECONDS, self._plan.seconds * _RESERVED_SHARE)
+    def _share_time(self, trials: TrialRunner, triage: Triage) -> None:
+        reserved = min(_MOST_RESERVED_SECONDS, self._request.seconds * _RESERVED_SHARE)
         searches = [
-            self._search(lab, triage, target, tally)
-            for target, tally in zip(self._plan.targets, self._tallies, strict=True)
+            self._search(trials, triage, target, tally)
+            for target, tally in zip(self._request.targets, self._tallies, strict=True)
         ]
-        while searches and (left := lab.seconds_left - reserved) > 0:
+        while searches and (left := trials.seconds_left - reserved) > 0:
             search = min(searches, key=lambda one: one.tally.seconds)
-            tally, began = search.tally, time.monotonic() - lab.importing
+            tally, began = search.tally, time.monotonic() - trials.importing
             self._doing = f"fuzzing {tally.target}"
             # A step gets a target's share at most, but always long enough to tell a hang.
-            share = self._plan.seconds / len(searches)
+            share = self._request.seconds / len(searches)
             try:
                 suspects = search.step(min(left, max(share, 10)))
             finally:
-                tally.seconds += time.monotonic() - lab.importing - began
+                tally.seconds += time.monotonic() - trials.importing - began
             if tally.stopped:
-                say(f"{tally.target} stops: {tally.stopped}")
+                self._progress(f"{tally.target} stops: {tally.stopped}")
                 searches.remove(search)
             for suspect in suspects:
                 if not triage.is_new(suspect.trial):
@@ -109,26 +112,30 @@ class Campaign:
                     tally.findings += 1
                     self._report(record)
 
-    def _search(self, lab: Lab, triage: Triage, target: Target, tally: Tally) -> Search:
+    def _search(
+        self, trials: TrialRunner, triage: Triage, target: Target, tally: TargetTally
+    ) -> Search:
         if isinstance(target, CoverageTarget):
             kept = Corpus(cache_dir() / "fuzz" / f"corpus-{CORPUS_FORMAT}" / target.name)
-            resume = self._plan.seed is None
-            return CoverageSearch(lab, tally, target, self._seed, kept, resume, triage.to_avoid)
-        libraries = [name for name in target.libraries if name in lab.environment.versions]
+            resume = self._request.seed is None
+            return CoverageSearch(trials, tally, target, self._seed, kept, resume, triage.to_avoid)
+        libraries = [name for name in target.libraries if name in trials.environment.versions]
         examples = target.examples(libraries, has_cuda())
-        return PropertySearch(lab, tally, examples, self._seed, triage.to_avoid)
+        return PropertySearch(trials, tally, examples, self._seed, triage.to_avoid)
 
     @contextlib.contextmanager
-    def _clock(self, lab: Lab) -> Iterator[None]:
+    def _clock(self, trials: TrialRunner) -> Iterator[None]:
         """Show progress, and at the deadline end whatever is running."""
-        over, total = threading.Event(), self._plan.seconds
+        over, total = threading.Event(), self._request.seconds
 
         def tick() -> None:
-            while not over.wait(min(_PROGRESS_SECONDS, max(lab.seconds_left, 0.05))):
-                if lab.seconds_left <= 0:
-                    lab.runner.interrupt()
+            while not over.wait(min(_PROGRESS_SECONDS, max(trials.seconds_left, 0.05))):
+                if trials.seconds_left <= 0:
+                    trials.runner.interrupt()
                 else:
-                    say(progress_line(self._tallies, total - lab.seconds_left, total, self._doing))
+                    spent = total - trials.seconds_left
+                    line = progress_line(self._tallies, spent, total, self._doing)
+                    self._progress(Count(line, int(spent), int(total)))
 
         thread = threading.Thread(target=tick)
         thread.start()
@@ -140,34 +147,20 @@ class Campaign:
 
     def _memory_budget(self) -> int:
         least = BASE_MEMORY + GIB // 2
-        if self._plan.memory and self._plan.memory < least:
+        if self._request.memory and self._request.memory < least:
             raise SetupError(f"The libraries alone need more. Give --memory {format_size(least)}.")
-        return self._plan.memory or max(
-            least, min(_DEFAULT_MEMORY, psutil.virtual_memory().available // 2)
-        )
-
-    def _check_artifacts(self) -> None:
-        """Now, and not when the first finding is about to be lost."""
-        folder = self._plan.artifacts
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError as error:
-            raise SetupError(
-                f"Cannot write artifacts in {folder}: {error.strerror}. "
-                "Give --artifacts another folder."
-            ) from None
+        return self._request.memory or max(least, min(_DEFAULT_MEMORY, available_memory() // 2))
 
     def _introduce(self, environment: Environment, memory: int) -> None:
-        say(
-            f"Fuzzing {environment.name} for {self._plan.seconds:g} s with --seed {self._seed} "
+        self._progress(
+            f"Fuzzing {environment.name} for {self._request.seconds:g} s with --seed {self._seed} "
             f"and --memory {format_size(memory)}: {', '.join(one.target for one in self._tallies)}"
         )
-        guided = {one.libraries[0] for one in self._plan.targets if one.engine == "atheris"}
+        guided = {one.libraries[0] for one in self._request.targets if one.engine == "atheris"}
         if native := guided & instrumented(environment):
-            say(f"Coverage is of native and Python code in {', '.join(sorted(native))}.")
+            self._progress(f"Coverage is of native and Python code in {', '.join(sorted(native))}.")
         if stock := guided - native:
-            say(
+            self._progress(
                 f"Coverage is of Python only in {', '.join(sorted(stock))}: stock wheels are not "
                 "instrumented. `--stack sanitizer` has native coverage of Pillow."
             )

@@ -17,13 +17,13 @@ from fuzzers.journal import Journal
 from pixelfault.cases.outcome import Outcome
 from pixelfault.files import replacing
 from pixelfault.fuzz.decoding import decoding
-from pixelfault.fuzz.lab import BASE_MEMORY, Lab
 from pixelfault.fuzz.sanitizer import ENTRY
 from pixelfault.fuzz.script import compose
 from pixelfault.fuzz.seeds import seeds
-from pixelfault.fuzz.tally import Tally
+from pixelfault.fuzz.tally import TargetTally
 from pixelfault.fuzz.targets import CoverageTarget
 from pixelfault.fuzz.triage import Suspect, ToAvoid
+from pixelfault.fuzz.trials import BASE_MEMORY, TrialRunner
 from pixelfault.runner.job import Job, Result
 
 _FIRST_RUNS, _MOST_RUNS = 500, 20_000
@@ -59,8 +59,8 @@ class Corpus:
 class CoverageSearch:
     def __init__(
         self,
-        lab: Lab,
-        tally: Tally,
+        lab: TrialRunner,
+        tally: TargetTally,
         target: CoverageTarget,
         seed: int,
         kept: Corpus | None = None,
@@ -68,7 +68,7 @@ class CoverageSearch:
         to_avoid: ToAvoid = lambda _: [],
     ) -> None:
         self.tally = tally
-        self._lab = lab
+        self._trials = lab
         self._target = target
         self._kept = kept
         self._to_avoid = to_avoid
@@ -90,7 +90,7 @@ class CoverageSearch:
 
     def run_round(self, seconds: float, runs: int = -1, format_aware: bool = True) -> list[Suspect]:
         """Without `format_aware`, libFuzzer's own mutations are used: the benchmark's baseline."""
-        folder = Path(tempfile.mkdtemp(dir=self._lab.folder))
+        folder = Path(tempfile.mkdtemp(dir=self._trials.folder))
         try:
             flags = [f"-runs={runs}", f"-max_total_time={max(1, int(seconds))}"]
             result = self._run(folder, flags, format_aware)
@@ -104,7 +104,7 @@ class CoverageSearch:
             if self._kept:
                 self._kept.add(self._corpus.inputs())
         except OSError as error:
-            self._lab.note(f"Cannot keep the corpus: {error.strerror}. Check PIXELFAULT_CACHE.")
+            self._trials.note(f"Cannot keep the corpus: {error.strerror}. Check PIXELFAULT_CACHE.")
 
     def _run(self, folder: Path, flags: list[str], format_aware: bool) -> Result:
         decoder = self._target.decoder
@@ -139,13 +139,13 @@ class CoverageSearch:
         job = Job(
             script=ENTRY,
             arguments=("engine", str(folder)),
-            preload=self._lab.preload(harness.dependencies),
+            preload=self._trials.preload(harness.dependencies),
             timeout=_HANG_SECONDS,
-            memory=min(self._lab.memory, 2 * BASE_MEMORY),
+            memory=min(self._trials.memory, 2 * BASE_MEMORY),
             made_progress=made_progress,
         )
         try:
-            return self._lab.run(job)
+            return self._trials.run(job)
         finally:
             made_progress()
 
@@ -158,7 +158,7 @@ class CoverageSearch:
         if not recent or result.outcome in (Outcome.BROKEN, Outcome.ERROR):
             log = _tail(folder / "log").decode(errors="replace") + result.stdout
             last_words = log.strip().splitlines()[-_LAST_LINES:]
-            self._lab.note("\n    ".join([f"{self._target.name}: {result.detail}", *last_words]))
+            self._trials.note("\n    ".join([f"{self._target.name}: {result.detail}", *last_words]))
         if not recent:
             self.tally.stopped = "atheris did not get as far as the first input"
             return suspects
@@ -168,13 +168,13 @@ class CoverageSearch:
         culprits = self._first_to_fail(recent)
         self._corpus.discard((culprits[0].trial.example.data or b"") if culprits else recent[0])
         if not culprits:
-            self._lab.note(f"{self._target.name}: {result.detail}, but no input does that alone")
+            self._trials.note(f"{self._target.name}: {result.detail}, but no input does that alone")
         return suspects + culprits
 
     def _first_to_fail(self, inputs: list[bytes]) -> list[Suspect]:
         decoder, kind = self._target.decoder, self._target.kind
         for data in inputs:
-            trial = self._lab.attempt(decoding(decoder, kind, decoder.mode_for(data), data))
+            trial = self._trials.attempt(decoding(decoder, kind, decoder.mode_for(data), data))
             if trial.failed:
                 return [Suspect(trial)]
         return []

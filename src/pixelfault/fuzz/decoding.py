@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fuzzers.formats import FORMATS
-from pixelfault.fuzz.example import DATA, Example, calling
+from pixelfault.fuzz.example import DATA, Example, calling, those_true
 
 _BYTES_PER_PIXEL = 8
 _MOST_PIXELS_TO_REPEAT = 2**22
@@ -29,7 +29,7 @@ class Decoder:
         return f'{self.name}(data, "{mode}")'
 
     def traits(self, kind: str, mode: str) -> frozenset[str]:
-        return frozenset({"decode", kind, *[f"mode {mode}"] * (mode != self.modes[0])})
+        return those_true({"decode": True, kind: True, f"mode {mode}": mode != self.modes[0]})
 
     def mode_for(self, data: bytes) -> str:
         """atheris passes nothing but the file, so its length picks the mode."""

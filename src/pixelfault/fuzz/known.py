@@ -10,7 +10,7 @@ from fuzzers import backtrace
 from pixelfault.cases.case import Case, Entry
 from pixelfault.cases.corpus import load_corpus
 from pixelfault.cases.outcome import Outcome
-from pixelfault.fuzz.lab import RUNAWAYS, Lab, Trial
+from pixelfault.fuzz.trials import RUNAWAYS, Trial, TrialRunner
 from pixelfault.paths import data_dir
 from pixelfault.tables import Table
 
@@ -30,8 +30,8 @@ def load_triggers() -> dict[str, list[frozenset[str]]]:
 
 
 class KnownCases:
-    def __init__(self, lab: Lab, cases: list[Case] | None = None) -> None:
-        self._lab = lab
+    def __init__(self, lab: TrialRunner, cases: list[Case] | None = None) -> None:
+        self._trials = lab
         self._cases = load_corpus() if cases is None else cases
         self._triggers = load_triggers()
         self._site_of = functools.cache(self._run_for_site)
@@ -46,12 +46,12 @@ class KnownCases:
     def _same_site(self, case: Case, trial: Trial) -> bool:
         if not trial.fault.site or case.heavy or case.needs_cuda:
             return False
-        failures = case.expectation(self._lab.environment, cuda=False).failures
+        failures = case.expectation(self._trials.environment, cuda=False).failures
         alike = any(_could_be(entry, trial) for entry in failures)
         return alike and self._site_of(case) == trial.fault.site
 
     def _same_trigger(self, case: Case, trial: Trial) -> bool:
-        expectation = case.expectation(self._lab.environment, cuda=False)
+        expectation = case.expectation(self._trials.environment, cuda=False)
         # On a release that nobody has tried, the bug may be there.
         entries = expectation.failures if expectation.known else case.entries
         outcomes: tuple[Outcome, ...] = RUNAWAYS if trial.runs_away else (trial.result.outcome,)
@@ -63,7 +63,7 @@ class KnownCases:
 
     def _run_for_site(self, case: Case) -> tuple[str, ...]:
         names = (one.name for one in case.dependencies)
-        result = self._lab.traced(case.path, names, case.timeout, case.memory)
+        result = self._trials.traced(case.path, names, case.timeout, case.memory)
         return backtrace.read(result.stderr).site if result.outcome is Outcome.CRASH else ()
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from pixelfault.fuzz.example import Example
-from pixelfault.fuzz.lab import Lab, Trial
+from pixelfault.fuzz.trials import Trial, TrialRunner
 
 Shrinker = Callable[[Callable[[Example], bool]], None]
 """Offers smaller and smaller examples to a function that says whether each still fails."""
@@ -24,7 +24,9 @@ def same_failure(first: Trial, other: Trial) -> bool:
     return other.fault.heap or other.fault.site == first.fault.site
 
 
-def minimise(lab: Lab, first: Trial, shrinker: Shrinker | None, seconds: float) -> list[Trial]:
+def minimise(
+    lab: TrialRunner, first: Trial, shrinker: Shrinker | None, seconds: float
+) -> list[Trial]:
     """The steps that were taken, from `first` to the smallest that was reached in time."""
     deadline = time.monotonic() + seconds
     steps = [first]

@@ -8,9 +8,9 @@ from pathlib import Path
 from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.signature import Signature
 from pixelfault.files import write_text
-from pixelfault.fuzz.lab import Lab, Trial
 from pixelfault.fuzz.sanitizer import Sanitized
 from pixelfault.fuzz.script import compose
+from pixelfault.fuzz.trials import Trial, TrialRunner
 from pixelfault.libraries import library_of
 from pixelfault.runner.records import Record, result_fields, save_artifacts
 from pixelfault.stacks.environment import Environment
@@ -24,7 +24,7 @@ def timeout_of(trial: Trial) -> float:
     return trial.example.seconds * _PATIENCE
 
 
-def reproducer(lab: Lab, trial: Trial) -> str:
+def reproducer(lab: TrialRunner, trial: Trial) -> str:
     example = trial.example
     script = compose(example.code, example.blobs)
     packages = sorted(script.dependencies, key=lambda name: library_of(name) != example.library)
@@ -66,7 +66,13 @@ def folder_for(root: Path, private: bool) -> Path:
 
 
 def save(
-    lab: Lab, root: Path, target: str, trial: Trial, script: str, known: str | None, seed: int
+    lab: TrialRunner,
+    root: Path,
+    target: str,
+    trial: Trial,
+    script: str,
+    known: str | None,
+    seed: int,
 ) -> Record:
     example, result, environment = trial.example, trial.result, lab.environment
     if result.outcome is Outcome.CRASH and not result.evidence.native:

@@ -8,9 +8,9 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pixelfault.libraries import PACKAGES_BY_MODULE
 from pixelfault.paths import data_dir
 
-_PACKAGES = {"PIL": "pillow", "cv2": "opencv-python-headless"}
 # For the calls in `functions.py`.
 _MORE_IMPORTS = "from PIL import ImageFilter\nfrom torchvision.transforms import functional"
 _HEX_WIDTH = 92
@@ -49,7 +49,7 @@ def compose(code: str, blobs: Iterable[tuple[str, bytes]] = ()) -> Script:
     ]
     parts = ["\n\n".join(filter(None, opening))]
     parts += [source for name, source in definitions.items() if name in used]
-    packages = {_PACKAGES.get(one.module, one.module) for one in needed if not one.standard}
+    packages = {PACKAGES_BY_MODULE[one.module] for one in needed if not one.standard}
     return Script("\n\n\n".join([*parts, code]) + "\n", tuple(sorted(packages)))
 
 

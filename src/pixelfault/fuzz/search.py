@@ -17,9 +17,9 @@ from hypothesis.strategies import SearchStrategy
 
 from pixelfault.cases.outcome import Outcome
 from pixelfault.fuzz.example import Example
-from pixelfault.fuzz.lab import Lab
-from pixelfault.fuzz.tally import Tally
+from pixelfault.fuzz.tally import TargetTally
 from pixelfault.fuzz.triage import Suspect, ToAvoid
+from pixelfault.fuzz.trials import TrialRunner
 
 _BATCH = 60
 _MOST_STALE_BATCHES = 20
@@ -85,14 +85,14 @@ def shrink(
 class PropertySearch:
     def __init__(
         self,
-        lab: Lab,
-        tally: Tally,
+        lab: TrialRunner,
+        tally: TargetTally,
         strategy: SearchStrategy[Example],
         seed: int,
         to_avoid: ToAvoid,
     ) -> None:
         self.tally = tally
-        self._lab = lab
+        self._trials = lab
         self._strategy = strategy
         self._to_avoid = to_avoid
         self._slow_ones = itertools.count(1)
@@ -107,9 +107,9 @@ class PropertySearch:
             return []
         if example.seconds > _SLOW_SECONDS and next(self._slow_ones) % _FINISH_ONE_IN:
             most_seconds = min(most_seconds, _GLANCE_SECONDS)
-        trial = self._lab.attempt(example, most_seconds)
+        trial = self._trials.attempt(example, most_seconds)
         if trial.result.outcome in (Outcome.BROKEN, Outcome.ERROR):
-            self._lab.note(f"{example.function} could not be tried: {trial.result.detail}")
+            self._trials.note(f"{example.function} could not be tried: {trial.result.detail}")
         elif trial.result.seconds:  # it needs no library that is absent
             self.tally.executions += 1
             self.tally.decoded += trial.accepted

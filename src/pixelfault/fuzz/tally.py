@@ -7,7 +7,7 @@ from pixelfault.terminal import columns
 
 
 @dataclass
-class Tally:
+class TargetTally:
     target: str
     seconds: float = 0.0
     executions: int = 0
@@ -24,7 +24,7 @@ class Tally:
         return self.decoded / max(self.executions, 1)
 
 
-def progress_line(tallies: Sequence[Tally], elapsed: float, total: float, doing: str) -> str:
+def progress_line(tallies: Sequence[TargetTally], elapsed: float, total: float, doing: str) -> str:
     executions = sum(tally.executions for tally in tallies)
     share = sum(tally.decoded for tally in tallies) / max(executions, 1)
     edges = [tally.edges for tally in tallies if tally.edges is not None]
@@ -35,7 +35,7 @@ def progress_line(tallies: Sequence[Tally], elapsed: float, total: float, doing:
     )
 
 
-def summary_table(tallies: Sequence[Tally]) -> str:
+def summary_table(tallies: Sequence[TargetTally]) -> str:
     rows = [
         (
             tally.target,

@@ -40,7 +40,7 @@ class PropertyTarget:
     name: str
     summary: str
     examples: Callable[[Collection[str], bool], SearchStrategy[Example]]
-    """From the libraries that are installed, and whether there is a GPU."""
+    """Its arguments are the libraries that are installed, and whether there is a GPU."""
     libraries: tuple[str, ...] = _IMAGE_LIBRARIES
     """It runs on those of them that are installed."""
     engine = "hypothesis"
@@ -83,12 +83,13 @@ def find_targets(names: Sequence[str]) -> list[Target]:
 
 
 def companions(named: Sequence[Target]) -> list[str]:
-    """What `--with` has to install besides the library under test."""
-    return ["numpy", "pillow", *["atheris"] * any(one.engine == "atheris" for one in named)]
+    """List what `--with` has to install besides the library under test."""
+    guided = any(one.engine == "atheris" for one in named)
+    return ["numpy", "pillow", "atheris"] if guided else ["numpy", "pillow"]
 
 
 def lacking(target: Target, environment: Environment) -> str | None:
-    """The package without which the target cannot run there."""
+    """Name the package without which the target cannot run there."""
     if not any(library in environment.versions for library in target.libraries):
         return " or ".join(target.libraries)
     needed = ("numpy", "atheris") if target.engine == "atheris" else ("numpy",)
@@ -96,7 +97,7 @@ def lacking(target: Target, environment: Environment) -> str | None:
 
 
 def runnable(named: Sequence[Target], environment: Environment) -> list[Target]:
-    """Those named, all of which must be able to run; or else all that can."""
+    """Return the targets named, all of which must be able to run; or else all that can."""
     usable = [target for target in named or TARGETS if not lacking(target, environment)]
     if len(usable) < max(len(named), 1):
         target = next(target for target in named or TARGETS if target not in usable)

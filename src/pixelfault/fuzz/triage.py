@@ -7,9 +7,9 @@ from pathlib import Path
 from pixelfault.files import write_text
 from pixelfault.fuzz.example import Example
 from pixelfault.fuzz.known import KnownCases
-from pixelfault.fuzz.lab import Lab, TimeIsUp, Trial
 from pixelfault.fuzz.minimise import Shrinker, minimise
 from pixelfault.fuzz.reproducer import folder_for, reproducer, save, timeout_of
+from pixelfault.fuzz.trials import TimeIsUp, Trial, TrialRunner
 from pixelfault.runner.job import Job
 from pixelfault.runner.records import Record
 
@@ -70,8 +70,8 @@ class Group:
 
 
 class Triage:
-    def __init__(self, lab: Lab, known: KnownCases, artifacts: Path, seed: int) -> None:
-        self._lab = lab
+    def __init__(self, lab: TrialRunner, known: KnownCases, artifacts: Path, seed: int) -> None:
+        self._trials = lab
         self._known = known
         self._artifacts = artifacts
         self._seed = seed
@@ -100,8 +100,8 @@ class Triage:
             raise
 
     def _examine(self, target: str, suspect: Suspect) -> Record | None:
-        seconds = min(_MOST_MINIMISING_SECONDS, self._lab.seconds_left * _MINIMISING_SHARE)
-        steps = minimise(self._lab, suspect.trial, suspect.shrinker, seconds)
+        seconds = min(_MOST_MINIMISING_SECONDS, self._trials.seconds_left * _MINIMISING_SHARE)
+        steps = minimise(self._trials, suspect.trial, suspect.shrinker, seconds)
         minimal = steps[-1]
         case = self._known.match(minimal)
         known = case.name if case else None
@@ -118,30 +118,30 @@ class Triage:
         self._groups.append(group)
         # The smallest input may only just do harm, and not do it with the heap laid out anew.
         for at in sorted({0, len(steps) // 2, len(steps) - 1}, reverse=True):
-            script = reproducer(self._lab, steps[at])
+            script = reproducer(self._trials, steps[at])
             if confirmed := self._confirm(steps[at], script):
                 group.confirmed = True
                 if confirmed.runs_away:  # its header must name the limit that was passed
-                    script = reproducer(self._lab, confirmed)
+                    script = reproducer(self._trials, confirmed)
                 writes = group.writes or confirmed.fault.writes
                 confirmed = replace(confirmed, fault=steps[at].fault._replace(writes=writes))
                 return save(
-                    self._lab, self._artifacts, target, confirmed, script, known, self._seed
+                    self._trials, self._artifacts, target, confirmed, script, known, self._seed
                 )
         self._set_aside(suspect.trial)
         return None
 
     def _confirm(self, trial: Trial, script: str) -> Trial | None:
         """Run the reproducer as it will be saved, in a new interpreter."""
-        path = self._lab.folder / trial.example.file_name
+        path = self._trials.folder / trial.example.file_name
         path.write_text(script)
-        memory = self._lab.memory_for(trial.example)
-        result = self._lab.run(Job(path, timeout=timeout_of(trial), memory=memory, native=True))
-        again = self._lab.judge(trial.example, result)
+        memory = self._trials.memory_for(trial.example)
+        result = self._trials.run(Job(path, timeout=timeout_of(trial), memory=memory, native=True))
+        again = self._trials.judge(trial.example, result)
         return again if again.failed and again.ending == trial.ending else None
 
     def _set_aside(self, trial: Trial) -> None:
         root = folder_for(self._artifacts, trial.fault.writes)
         folder = root / "unconfirmed" / f"{self._seed}-{len(self.unconfirmed) + 1}"
         self.unconfirmed.append(folder / trial.example.file_name)
-        write_text(self.unconfirmed[-1], reproducer(self._lab, trial))
+        write_text(self.unconfirmed[-1], reproducer(self._trials, trial))

@@ -43,13 +43,9 @@ def result_fields(result: Result) -> Record:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunResult(JsonLine):
-    """How one case or script ended in one environment. docs/cases.md describes each field."""
+class Ended(JsonLine):
+    """How a script ended: `result_fields`, typed."""
 
-    optional = ("runs", "failures")
-
-    case: str
-    environment: str
     format: int
     outcome: str
     signal: str | None
@@ -62,6 +58,16 @@ class RunResult(JsonLine):
     seconds: float
     start: str
     finished: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult(Ended):
+    """How one case or script ended in one environment. docs/cases.md describes each field."""
+
+    optional = ("runs", "failures")
+
+    case: str
+    environment: str
     expected: str | None
     as_expected: bool | None
     surprise: str | None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pixelfault.runner.records import Record, RunResult
+from pixelfault.runner.records import Ended, Record, RunResult
 from pixelfault.terminal import columns
 
 _SHOWN_FRAMES = 3
@@ -34,6 +34,13 @@ def verdict_text(record: Record) -> str:
     return "as expected" + (f"; {record['remedy']} ok" if record["remedy"] else "")
 
 
+def frame_lines(result: Ended) -> list[str]:
+    lines = [f"at {frame}" for frame in result.frames[:_SHOWN_FRAMES]]
+    if result.native_frames:
+        lines.append(f"native: {' < '.join(result.native_frames[:_SHOWN_FRAMES])}")
+    return lines
+
+
 def result_text(result: RunResult) -> str:
     record = result.to_dict()
     where = versions_text(record) or result.environment
@@ -41,10 +48,7 @@ def result_text(result: RunResult) -> str:
     if result.artifacts:
         if result.outcome != "broken":
             lines.append(result.detail)
-        lines += [f"at {frame}" for frame in result.frames[:_SHOWN_FRAMES]]
-        if result.native_frames:
-            lines.append(f"native: {' < '.join(result.native_frames[:_SHOWN_FRAMES])}")
-        lines.append(f"artifacts: {result.artifacts}")
+        lines += [*frame_lines(result), f"artifacts: {result.artifacts}"]
     return "\n    ".join(lines)
 
 

@@ -5,14 +5,8 @@ from typing import Annotated, Any
 import typer
 
 from pixelfault.cli import options
-from pixelfault.cli.output import print_json, print_text
+from pixelfault.cli.output import drawn_progress, print_json, print_text
 from pixelfault.terminal import columns, say
-
-_SHOWN_FRAMES = 3
-_PRIVATELY = (
-    "Report a new memory fault privately, through the Security tab of the library's repository, "
-    "and not in a public issue."
-)
 
 
 def register(app: typer.Typer) -> None:
@@ -42,7 +36,9 @@ def fuzz(
     import signal
 
     from pixelfault.fuzz import targets
-    from pixelfault.fuzz.campaign import Campaign, Plan
+    from pixelfault.fuzz.campaign import Campaign, FuzzRequest
+    from pixelfault.fuzz.finding import Finding, conclusion, finding_text
+    from pixelfault.paths import artifacts_dir
     from pixelfault.stacks.choice import Choice
 
     named = targets.find_targets(names or [])
@@ -52,26 +48,21 @@ def fuzz(
     chosen = targets.runnable(named, environment)
     if not named and "atheris" not in environment.versions:
         say(f"{environment.name} has no atheris, so only the Hypothesis targets run.")
-    records: list[dict[str, Any]] = []
+    findings: list[Finding] = []
 
     def report(record: dict[str, Any]) -> None:
-        records.append(record)
-        print_json(record) if as_json else print_text(_describe(record))
+        findings.append(Finding(**record))
+        print_json(findings[-1]) if as_json else print_text(finding_text(findings[-1]))
 
     # Hypothesis would take the usual SystemExit for a failing example, and carry on.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:
             signal.signal(ending, signal.default_int_handler)
-    Campaign(Plan(chosen, seconds, artifacts, seed, memory), report).run(environment)
-    new = [record for record in records if not record["known"]]
-    say(f"{len(new)} new and {len(records) - len(new)} known findings.")
-    if any(record["private"] for record in new):
-        say(
-            f"Those in {artifacts / 'private'} may write out of bounds: do not commit or post them."
-        )
-    if any(record["outcome"] == "crash" for record in new):
-        say(_PRIVATELY)
-    raise typer.Exit(int(bool(new)))
+    request = FuzzRequest(chosen, seconds, artifacts_dir(artifacts), seed, memory)
+    with drawn_progress() as progress:
+        Campaign(request, report, progress).run(environment)
+    say(conclusion(findings, request.artifacts))
+    raise typer.Exit(0 if all(one.known for one in findings) else 1)
 
 
 def _list(targets: list[Any], as_json: bool) -> None:
@@ -82,20 +73,3 @@ def _list(targets: list[Any], as_json: bool) -> None:
     else:
         rows = [(one.name, one.engine, one.summary, ", ".join(one.libraries)) for one in targets]
         print_text(columns([("TARGET", "ENGINE", "WHAT", "LIBRARIES"), *rows]))
-
-
-def _describe(record: dict[str, Any]) -> str:
-    from pixelfault.runner.wording import outcome_text, versions_text
-
-    status = f"known as {record['known']}" if record["known"] else "NEW"
-    native = " < ".join(record["native_frames"][:_SHOWN_FRAMES])
-    lines = [
-        f"{record['function']} [{versions_text(record)}]: {outcome_text(record)}, {status}",
-        record["detail"],
-        f"trigger: {', '.join(record['trigger'])}",
-        *(f"at {frame}" for frame in record["frames"][:_SHOWN_FRAMES]),
-        *[f"native: {native}"] * bool(native),
-        f"reproducer: {record['reproducer']}",
-        *[f"It may write out of bounds. {_PRIVATELY}"] * record["private"],
-    ]
-    return "\n    ".join(lines)

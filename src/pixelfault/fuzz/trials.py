@@ -12,6 +12,7 @@ from pixelfault.fuzz.example import Example
 from pixelfault.fuzz.sanitizer import ENTRY
 from pixelfault.fuzz.script import compose
 from pixelfault.libraries import library_of, modules_to_preload
+from pixelfault.progress import Progress
 from pixelfault.runner.job import Job, Result
 from pixelfault.runner.probe import ProbeError
 from pixelfault.runner.runner import Runner
@@ -20,7 +21,7 @@ from pixelfault.terminal import say
 from pixelfault.units import MIB
 
 BASE_MEMORY = 1536 * MIB
-"""For the libraries themselves."""
+"""The libraries themselves may take this much."""
 RUNAWAYS = (Outcome.HANG, Outcome.MEMORY)
 _MEMORY_FACTOR = 16  # an image becomes float32, and is copied a few times
 # Examples that need any of a group share one probe, which has all of the group that is installed.
@@ -30,7 +31,7 @@ _PILLOW_PLUGINS = tuple(f"PIL.{kind}ImagePlugin" for kind in ("Bmp", "Gif", "Jpe
 
 
 class TimeIsUp(BaseException):
-    """Not an Exception, which Hypothesis would take for a failing example."""
+    """This is no Exception, which Hypothesis would take for a failing example."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Trial:
     result: Result
     fault: backtrace.Fault
     failed: bool
-    """By the rule: a signal, a hang, a sanitizer's report, runaway memory or wrong pixels."""
+    """It ended in a signal, a hang, a sanitizer's report, runaway memory or wrong pixels."""
 
     @property
     def accepted(self) -> bool:
@@ -61,22 +62,25 @@ class Trial:
 
 
 @dataclass
-class Lab:
+class TrialRunner:
+    """It runs each example as a script, and judges whether that failed."""
+
     runner: Runner
     environment: Environment
     folder: Path
     memory: int
     deadline: float
-    """By time.monotonic(). The campaign then interrupts the runner."""
+    """The campaign interrupts the runner at this time.monotonic()."""
     importing: float = 0.0
     """Seconds that probes took to start, which are no one target's."""
     _noted: set[str] = field(default_factory=set)
+    progress: Progress = say
 
     def note(self, message: str) -> None:
-        """Say it once."""
+        """Say the message, unless it has been said."""
         if message not in self._noted:
             self._noted.add(message)
-            say(message)
+            self.progress(message)
 
     @property
     def seconds_left(self) -> float:
@@ -96,7 +100,7 @@ class Lab:
         libraries = set(map(library_of, packages))
         group = next((one for one in _PROBE_GROUPS if libraries.intersection(one)), ())
         installed = [name for name in group if name in self.environment.versions]
-        plugins = _PILLOW_PLUGINS * ("pillow" in self.environment.versions)
+        plugins = _PILLOW_PLUGINS if "pillow" in self.environment.versions else ()
         return modules_to_preload(installed) + plugins + _USED_BY_SCRIPTS
 
     def traced(self, script: Path, packages: Iterable[str], seconds: float, memory: int) -> Result:

@@ -1,0 +1,57 @@
+"""What `fuzz` says of each bug that it finds, as JSON and in words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pixelfault.runner.records import Ended
+from pixelfault.runner.wording import frame_lines, outcome_text, versions_text
+
+_PRIVATELY = (
+    "Report a new memory fault privately, through the Security tab of the library's repository, "
+    "and not in a public issue."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Ended):
+    """A distinct failure that a new interpreter confirmed. docs/fuzzing.md has the fields."""
+
+    target: str
+    environment: str
+    known: str | None
+    library: str
+    versions: dict[str, str]
+    function: str
+    trigger: list[str]
+    private: bool
+    seed: int
+    artifacts: str
+    reproducer: str
+    command: str
+
+
+def finding_text(finding: Finding) -> str:
+    record = finding.to_dict()
+    status = f"known as {finding.known}" if finding.known else "NEW"
+    lines = [
+        f"{finding.function} [{versions_text(record)}]: {outcome_text(record)}, {status}",
+        finding.detail,
+        f"trigger: {', '.join(finding.trigger)}",
+        *frame_lines(finding),
+        f"reproducer: {finding.reproducer}",
+    ]
+    if finding.private:
+        lines.append(f"It may write out of bounds. {_PRIVATELY}")
+    return "\n    ".join(lines)
+
+
+def conclusion(findings: Sequence[Finding], artifacts: Path) -> str:
+    new = [one for one in findings if not one.known]
+    lines = [f"{len(new)} new and {len(findings) - len(new)} known findings."]
+    if any(one.private for one in new):
+        private = artifacts / "private"
+        lines.append(f"Those in {private} may write out of bounds: do not commit or post them.")
+    if any(one.outcome == "crash" for one in new):
+        lines.append(_PRIVATELY)
+    return "\n".join(lines)
