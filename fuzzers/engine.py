@@ -15,6 +15,7 @@ from random import Random
 from typing import Any
 
 import atheris
+from _pixelfault_probe.native import report_to
 
 from fuzzers.formats import FORMATS
 from fuzzers.guard import Guard
@@ -45,7 +46,7 @@ def main(round_folder: str) -> None:
 
     _instrument(tuple(plan["instrument"]))
     attempt = atheris.instrument_func(attempt)  # libFuzzer stops if it sees no coverage at all
-    guard = Guard(attempt, folder / "suspects") if plan["guarded"] else None
+    guard = Guard(attempt, folder / "suspects", report_to) if plan["guarded"] else None
 
     # libFuzzer runs the corpus and a few inputs of its own before it first mutates.
     unmutated_left = len(os.listdir(plan["corpus"])) + 10 if plan["format_aware"] else math.inf

@@ -12,19 +12,25 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Callable, NoReturn
 
-from fuzzers import backtrace
-
 _PATIENCE_SECONDS = 3
 _KEPT_PER_SITE = 3
+_SITE_LINES = 16  # an abort's stack starts with a dozen frames of the allocator or the sanitizer
 
 
 class Guard:
     """The first few inputs that die at each native site are left in `suspects`, for triage."""
 
-    def __init__(self, attempt: Callable[[bytes], object], suspects: Path) -> None:
+    def __init__(
+        self,
+        attempt: Callable[[bytes], object],
+        suspects: Path,
+        report_to: Callable[[int], None] = lambda _: None,
+    ) -> None:
+        """`report_to` makes a child write its native frames to a descriptor as it dies."""
+        self._report_to = report_to
         self._attempt = attempt
         self._suspects = suspects
-        self._seen: Counter[backtrace.Fault] = Counter()
+        self._seen: Counter[tuple[bytes, ...]] = Counter()
         self._start()
 
     def survives(self, data: bytes) -> bool:
@@ -38,9 +44,11 @@ class Guard:
         os.waitpid(self._child, 0)
         with self._log, self._pipe:
             self._log.seek(0)
-            fault = backtrace.read(self._log.read().decode(errors="replace"))
-        self._seen[fault] += 1
-        if self._seen[fault] <= _KEPT_PER_SITE:
+            stack = [line for line in self._log.read().splitlines() if b"[0x" in line]
+        # The children are forks of one process, so one site always prints the same addresses.
+        site = tuple(stack[:_SITE_LINES])
+        self._seen[site] += 1
+        if self._seen[site] <= _KEPT_PER_SITE:
             (self._suspects / f"{sum(self._seen.values()):08}").write_bytes(data)
         self._start()
         return False
@@ -57,7 +65,7 @@ class Guard:
         try:
             faulthandler.disable()  # a dump from here would count as the death of a worker
             os.dup2(self._log.fileno(), 2)
-            backtrace.install(2)
+            self._report_to(2)
             while True:
                 self._attempt(pipe.recv_bytes())
                 self._log.truncate(self._log.seek(0))

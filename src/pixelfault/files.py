@@ -27,17 +27,26 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
-def ensure_writable(folder: Path, setting: str = "--artifacts") -> None:
+@contextmanager
+def writing_in(
+    folder: Path, what: str = "artifacts", setting: str = "--artifacts"
+) -> Iterator[None]:
+    """Make the folder. Turn a failure to write there into an error that names the setting."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise SetupError(
+            f"Cannot write {what} in {folder}: {error.strerror}. Give {setting} another folder."
+        ) from None
+
+
+def ensure_writable(folder: Path, what: str = "artifacts", setting: str = "--artifacts") -> None:
     """Call it first, so that an hour's work does not end with nowhere to put it."""
     import tempfile
 
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
+    with writing_in(folder, what, setting):
         tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise SetupError(
-            f"Cannot write in {folder}: {error.strerror}. Set {setting} to another folder."
-        ) from None
 
 
 def numbered_folder(root: Path, stem: str) -> Path:

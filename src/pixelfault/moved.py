@@ -40,6 +40,10 @@ MOVED: dict[str, str] = {
     "fuzz.lab": "fuzz.trials",
     "fuzz.lab:Lab": "fuzz.trials:TrialRunner",
     "fuzz.tally:Tally": "fuzz.tally:TargetTally",
+    "fuzzers.backtrace:Fault": "dumps.signature",
+    "fuzzers.backtrace:install": "probe.native:report_to",
+    "fuzzers.backtrace:main": "probe.native",
+    "fuzzers.backtrace:read": "dumps.native:fault_in",
     # probe
     # report
     "report.make_thumbnail": "probe.thumbnail",

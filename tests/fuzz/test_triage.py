@@ -6,10 +6,11 @@ from random import Random
 
 import pytest
 
-from fuzzers import backtrace
 from fuzzers.formats import png
 from pixelfault.cases.corpus import case_paths
 from pixelfault.cases.header import load_case
+from pixelfault.dumps.native import fault_in
+from pixelfault.dumps.signature import Fault
 from pixelfault.fuzz.decoding import DECODERS, decoding
 from pixelfault.fuzz.known import KnownCases, load_triggers
 from pixelfault.fuzz.minimise import minimise
@@ -112,7 +113,7 @@ def test_equal_python_frames_do_not_make_a_finding_known(triage_with, script):
 
 
 def test_what_a_fresh_process_does_not_show_is_no_finding(triage_with):
-    _, triage, examine = triage_with("if 'fuzzers.backtrace' in os.sys.modules: os.abort()")
+    _, triage, examine = triage_with("if 'unittest' in os.sys.modules: os.abort()")
     assert examine(example()) is None
     assert [path.exists() for path in triage.unconfirmed] == [True]
 
@@ -155,19 +156,19 @@ def test_every_trigger_names_a_case():
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
-        ("free(): invalid pointer\n", backtrace.Fault(heap=True, writes=True)),
+        ("free(): invalid pointer\n", Fault(heap=True, writes=True)),
         (
             "\n== native fault: other\n/lib/libc.so.6(+0x15)[0x1]\n/a/image.so(decode+0x2c)[0x2]\n"
             "/a/image.so(+0x99)[0x3]\n/a/image.so(+0x77)[0x4]\n",
-            backtrace.Fault(("image.so:decode", "image.so:0x99")),
+            Fault(("decode", "image.so+0x99")),
         ),
         (
             "==1==ERROR: AddressSanitizer: heap-buffer-overflow on address 0x1\nWRITE of size 8\n"
             "    #0 0x7f in __asan_memcpy (/a/asan.so+0x1)\n    #1 0x7f in unpack Unpack.c:9\n"
             "    #2 0x7f  (/a/_imaging.so+0x2f)\n",
-            backtrace.Fault(("unpack", "_imaging.so+0x2f"), writes=True),
+            Fault(("unpack", "_imaging.so+0x2f"), writes=True),
         ),
     ],
 )
 def test_reading_a_fault(text, fault):
-    assert backtrace.read(text) == fault
+    assert fault_in(text) == fault

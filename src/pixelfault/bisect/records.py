@@ -78,7 +78,7 @@ def release_records(request: Request, ranges: Sequence[Range]) -> list[Record]:
 
 def check_writable(artifacts: Path) -> None:
     ensure_writable(artifacts)
-    ensure_writable(cache_dir(), "PIXELFAULT_CACHE")
+    ensure_writable(cache_dir(), "the cache", "PIXELFAULT_CACHE")
 
 
 def save_summary(request: Request, ranges: Sequence[Range], releases: Sequence[Record]) -> Path:

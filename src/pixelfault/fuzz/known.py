@@ -6,10 +6,10 @@ Equal Python frames do not prove that, so the native frames or the trigger must 
 import functools
 from collections import defaultdict
 
-from fuzzers import backtrace
 from pixelfault.cases.case import Case, Entry
 from pixelfault.cases.corpus import load_corpus
 from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.native import fault_in
 from pixelfault.fuzz.trials import RUNAWAYS, Trial, TrialRunner
 from pixelfault.paths import data_dir
 from pixelfault.tables import Table
@@ -64,7 +64,11 @@ class KnownCases:
     def _run_for_site(self, case: Case) -> tuple[str, ...]:
         names = (one.name for one in case.dependencies)
         result = self._trials.traced(case.path, names, case.timeout, case.memory)
-        return backtrace.read(result.stderr).site if result.outcome is Outcome.CRASH else ()
+        return (
+            fault_in(result.stderr + result.native_dump).site
+            if result.outcome is Outcome.CRASH
+            else ()
+        )
 
 
 def _could_be(entry: Entry, trial: Trial) -> bool:

@@ -2,10 +2,8 @@
 
 import json
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
-from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.signature import Signature
 from pixelfault.files import write_text
 from pixelfault.fuzz.sanitizer import Sanitized
@@ -75,8 +73,6 @@ def save(
     seed: int,
 ) -> Record:
     example, result, environment = trial.example, trial.result, lab.environment
-    if result.outcome is Outcome.CRASH and not result.evidence.native:
-        result = replace(result, evidence=replace(result.evidence, native=trial.fault.site))
     private = trial.fault.writes and not known
     record = {
         "target": target,

@@ -3,13 +3,13 @@
 import contextlib
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from fuzzers import backtrace
 from pixelfault.cases.outcome import Outcome
+from pixelfault.dumps.native import fault_in
+from pixelfault.dumps.signature import Fault
 from pixelfault.fuzz.example import Example
-from pixelfault.fuzz.sanitizer import ENTRY
 from pixelfault.fuzz.script import compose
 from pixelfault.libraries import library_of, modules_to_preload
 from pixelfault.progress import Progress
@@ -38,7 +38,7 @@ class TimeIsUp(BaseException):
 class Trial:
     example: Example
     result: Result
-    fault: backtrace.Fault
+    fault: Fault
     failed: bool
     """It ended in a signal, a hang, a sanitizer's report, runaway memory or wrong pixels."""
 
@@ -104,11 +104,8 @@ class TrialRunner:
         return modules_to_preload(installed) + plugins + _USED_BY_SCRIPTS
 
     def traced(self, script: Path, packages: Iterable[str], seconds: float, memory: int) -> Result:
-        """In a fork of the probe, with native frames printed at a crash."""
-        arguments = ("backtrace", str(script))
-        result = self.run(Job(ENTRY, arguments, self.preload(packages), seconds, memory))
-        frames = (one for one in result.evidence.frames if "fuzzers/" not in one.file)
-        return replace(result, evidence=replace(result.evidence, frames=tuple(frames)))
+        """Run the script in a fork of the probe."""
+        return self.run(Job(script, (), self.preload(packages), seconds, memory))
 
     def memory_for(self, example: Example) -> int:
         return min(self.memory, BASE_MEMORY + _MEMORY_FACTOR * example.declared)
@@ -135,5 +132,5 @@ class TrialRunner:
         elif result.outcome is Outcome.MEMORY:  # a MemoryError can only come from making the input
             failed = affordable and result.evidence.exception is None
         crashed = result.outcome is Outcome.CRASH
-        fault = backtrace.read(result.stderr) if crashed else backtrace.Fault()
+        fault = fault_in(result.stderr + result.native_dump) if crashed else Fault()
         return Trial(example, result, fault, failed)

@@ -76,6 +76,21 @@ def write_to(descriptor: int) -> None:
     _libc.sigaltstack((ctypes.c_size_t * 3)(start, 0, _STACK_BYTES), None)
 
 
+def report_to(descriptor: int) -> None:
+    """Write native frames there, in a process that has no faulthandler."""
+    install()
+    write_to(descriptor)
+
+
+def main(script: str) -> None:
+    """Run a script, and print its native frames on stderr if it dies."""
+    import runpy
+
+    report_to(2)
+    sys.argv = [script]
+    runpy.run_path(script, run_name="__main__")
+
+
 def at_fault(callback: Callable[[], None]) -> None:
     """Run it in the faulting thread of a dying process, once the frames are written."""
     _callbacks.append(callback)

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pixelfault.errors import SetupError
+from pixelfault.files import writing_in
 from pixelfault.libraries import UNDER_TEST, library_of
 from pixelfault.results import JsonLine
 from pixelfault.runner.job import Result
@@ -157,8 +157,7 @@ def save_artifacts(
     }
     place = environment.name if environment.managed else "local"
     stem = re.sub(r"[^\w.+-]+", "-", f"{name[-80:]}--{place}", flags=re.ASCII).lstrip(".-")
-    try:
-        root.mkdir(parents=True, exist_ok=True)
+    with writing_in(root):
         draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=root))
         try:
             for file, text in texts.items():
@@ -168,10 +167,6 @@ def save_artifacts(
             return _publish(draft, root.absolute() / stem, record)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-    except OSError as error:
-        raise SetupError(
-            f"Cannot write artifacts in {root}: {error.strerror}. Give --artifacts another folder."
-        ) from None
 
 
 def _publish(draft: Path, stem: Path, record: Record) -> Record:
