@@ -15,7 +15,7 @@ from random import Random
 from typing import Any
 
 import atheris
-from _pixelfault_probe.native import report_to
+from _pixelfault.probe.native import report_to
 
 from fuzzers.formats import FORMATS
 from fuzzers.guard import Guard

@@ -39,6 +39,7 @@ MOVED: dict[str, str] = {
     "fuzz.campaign:Plan": "fuzz.campaign:FuzzRequest",
     "fuzz.lab": "fuzz.trials",
     "fuzz.lab:Lab": "fuzz.trials:TrialRunner",
+    "fuzz.sanitizer:ENTRY": "stacks.environment:PROBE_ENTRY",
     "fuzz.tally:Tally": "fuzz.tally:TargetTally",
     "fuzzers.backtrace:Fault": "dumps.signature",
     "fuzzers.backtrace:install": "probe.native:report_to",

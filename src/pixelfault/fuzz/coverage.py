@@ -16,8 +16,8 @@ from random import Random
 from fuzzers.journal import Journal
 from pixelfault.cases.outcome import Outcome
 from pixelfault.files import replacing
+from pixelfault.fuzz import FUZZERS
 from pixelfault.fuzz.decoding import decoding
-from pixelfault.fuzz.sanitizer import ENTRY
 from pixelfault.fuzz.script import compose
 from pixelfault.fuzz.seeds import seeds
 from pixelfault.fuzz.tally import TargetTally
@@ -25,6 +25,7 @@ from pixelfault.fuzz.targets import CoverageTarget
 from pixelfault.fuzz.triage import Suspect, ToAvoid
 from pixelfault.fuzz.trials import BASE_MEMORY, TrialRunner
 from pixelfault.runner.job import Job, Result
+from pixelfault.stacks.environment import PROBE_ENTRY
 
 _FIRST_RUNS, _MOST_RUNS = 500, 20_000
 _RUNS_PER_FORK = 100  # what an input that the guard stops costs, in ordinary inputs
@@ -137,8 +138,8 @@ class CoverageSearch:
             return counted != before
 
         job = Job(
-            script=ENTRY,
-            arguments=("engine", str(folder)),
+            script=PROBE_ENTRY,
+            arguments=("fuzzing", FUZZERS, "engine", str(folder)),
             preload=self._trials.preload(harness.dependencies),
             timeout=_HANG_SECONDS,
             memory=min(self._trials.memory, 2 * BASE_MEMORY),

@@ -5,11 +5,10 @@ import subprocess
 from dataclasses import dataclass
 
 from pixelfault.errors import SetupError
+from pixelfault.fuzz import FUZZERS
 from pixelfault.fuzz.decoding import DECODERS
-from pixelfault.paths import data_dir
-from pixelfault.stacks.environment import Environment
+from pixelfault.stacks.environment import PROBE_ENTRY, Environment
 
-ENTRY = data_dir("fuzzers") / "__main__.py"
 # A report must end in a signal, and an absurd allocation must fail as it would anywhere else.
 # The sanitizer leaves segfaults alone: on a damaged stack its handler exits with status 1.
 _OPTIONS = (
@@ -40,7 +39,7 @@ def with_runtime(environment: Environment) -> Environment:
     """The same environment, with atheris's sanitizer runtime preloaded if a library needs it."""
     libraries = {decoder.module: decoder.library for decoder in DECODERS}
     answer = subprocess.run(
-        [environment.python, ENTRY, "survey", *libraries],
+        [environment.python, PROBE_ENTRY, "fuzzing", FUZZERS, "survey", *libraries],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         env=environment.variables(),

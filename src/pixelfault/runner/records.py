@@ -61,13 +61,19 @@ class Ended(JsonLine):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunResult(Ended):
+class _Subject:
+    """These fields lead a line, which they would not do if `RunResult` declared them."""
+
+    case: str
+    environment: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult(Ended, _Subject):
     """How one case or script ended in one environment. docs/cases.md describes each field."""
 
     optional = ("runs", "failures")
 
-    case: str
-    environment: str
     expected: str | None
     as_expected: bool | None
     surprise: str | None

@@ -1,0 +1,17 @@
+"""Start a module of `fuzzers/`, which ships as data and so is on no interpreter's path."""
+
+import importlib
+import os
+import sys
+import types
+
+
+def load_fuzzers(folder: str) -> None:
+    package = types.ModuleType("fuzzers")
+    package.__path__ = [os.path.abspath(folder)]
+    sys.modules.setdefault("fuzzers", package)
+
+
+def main(folder: str, module: str, *arguments: str) -> None:
+    load_fuzzers(folder)
+    importlib.import_module(f"fuzzers.{module}").main(*arguments)
