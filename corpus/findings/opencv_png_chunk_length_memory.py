@@ -5,6 +5,7 @@
 # format = 1
 # found = "fuzzing"
 # workaround = "Refuse a PNG in which a chunk claims to be longer than the rest of the file."
+# calls = ["cv2.imdecode", "cv2.imread"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=4.11"]

@@ -6,6 +6,7 @@
 # found = "fuzzing"
 # workaround = "Pass a contiguous copy of the view."
 # home = "opencv-python-headless==5.1.0.95"
+# calls = ["cv2.rotate", "cv2.transpose"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=4.5.2"]

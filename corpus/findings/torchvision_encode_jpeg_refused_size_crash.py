@@ -5,6 +5,7 @@
 # format = 1
 # found = "fuzzing"
 # workaround = "Check that each side is between 1 and 65,500 before calling encode_jpeg or write_jpeg."
+# calls = ["torchvision.io.encode_jpeg", "torchvision.io.write_jpeg"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision>=0.29.2"]

@@ -5,6 +5,7 @@
 # format = 1
 # found = "fuzzing"
 # workaround = "Check that each side is between 1 and 1,000,000 before calling encode_png or write_png."
+# calls = ["torchvision.io.encode_png", "torchvision.io.write_png"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision>=0.29.2"]

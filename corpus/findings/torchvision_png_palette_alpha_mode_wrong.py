@@ -5,6 +5,7 @@
 # format = 1
 # found = "fuzzing"
 # workaround = "Decode a palette PNG that has no transparency as RGB or GRAY, and append the alpha channel yourself."
+# calls = ["torchvision.io.decode_png", "torchvision.io.decode_image", "torchvision.io.read_image"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision>=0.9.1"]

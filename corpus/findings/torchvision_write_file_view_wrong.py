@@ -5,6 +5,7 @@
 # format = 1
 # found = "fuzzing"
 # workaround = "Call .contiguous() on the tensor first."
+# calls = ["torchvision.io.write_file"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision"]

@@ -8,6 +8,7 @@
 # intended = true
 # workaround = "Start the workers with multiprocessing_context='spawn', or keep CUDA out of them."
 # fresh = true
+# calls = ["torch.utils.data.DataLoader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torch"]

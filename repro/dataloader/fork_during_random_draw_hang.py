@@ -7,6 +7,7 @@
 # nearest = true
 # workaround = "Give background threads their own torch.Generator, or spawn the workers."
 # timeout = 8
+# calls = ["torch.utils.data.DataLoader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torch"]

@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/pytorch/pytorch/issues/59312"
 # workaround = "Write __iter__ as a generator, which stays exhausted once it has ended."
+# calls = ["torch.utils.data.DataLoader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torch<=1.9.1"]

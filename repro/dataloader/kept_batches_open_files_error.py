@@ -6,6 +6,7 @@
 # report = "https://github.com/pytorch/pytorch/issues/11201"
 # intended = true
 # workaround = "Keep a clone of each batch, not the batch itself."
+# calls = ["torch.utils.data.DataLoader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torch"]
@@ -13,6 +14,14 @@
 # exception = "RuntimeError"
 # message = "Too many open files"
 # evidence = "observed"
+#
+# [[tool.pixelfault.commonplace]]
+# message = "Too many open files"
+# causes = ["files, images or sockets that the program never closes", "a low `ulimit -n`"]
+#
+# [[tool.pixelfault.commonplace]]
+# message = "items of ancdata"
+# causes = ["files, images or sockets that the program never closes", "a low `ulimit -n`"]
 # ///
 """Keeping the batches that workers send, such as labels for a metric, uses up the open files.
 

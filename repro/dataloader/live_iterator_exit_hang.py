@@ -8,6 +8,7 @@
 # home = "tv-0.8"
 # timeout = 15
 # fresh = true
+# calls = ["torch.utils.data.DataLoader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torch<=1.7.1"]

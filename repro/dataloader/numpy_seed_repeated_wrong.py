@@ -6,6 +6,7 @@
 # report = "https://github.com/pytorch/pytorch/issues/5059"
 # workaround = "Seed NumPy from torch.initial_seed() in a worker_init_fn."
 # home = "tv-0.9"
+# calls = ["torch.utils.data.DataLoader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torch<=1.8.1"]

@@ -8,6 +8,7 @@
 # workaround = "Leave the workers on one thread, as DataLoader sets them up."
 # timeout = 8
 # fresh = true
+# calls = ["torch.utils.data.DataLoader", "torch.set_num_threads"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torch"]

@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/pytorch/pytorch/issues/73603"
 # workaround = "Leave persistent_workers off where the order of an IterableDataset must repeat."
+# calls = ["torch.utils.data.DataLoader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torch<=1.9.1"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/huggingface/datasets/issues/6673"
 # intended = true
 # workaround = "Keep settings that change between epochs in a tensor in shared memory."
+# calls = ["torch.utils.data.DataLoader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torch"]

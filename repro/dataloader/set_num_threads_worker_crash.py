@@ -6,6 +6,7 @@
 # report = "https://github.com/pytorch/pytorch/issues/54752"
 # workaround = "Start the workers with multiprocessing_context='spawn'."
 # home = "tv-0.9"
+# calls = ["torch.utils.data.DataLoader", "torch.set_num_threads"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torch==1.8.1"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/rwth-i6/returnn/issues/1514"
 # workaround = "Check that pickle.loads(pickle.dumps(dataset)) works before spawning workers."
 # timeout = 30
+# calls = ["torch.utils.data.DataLoader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torch"]

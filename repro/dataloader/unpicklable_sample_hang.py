@@ -6,6 +6,7 @@
 # report = "https://github.com/pytorch/pytorch/issues/142884"
 # workaround = "Give the DataLoader a timeout, so that the lost batch ends the run with an error."
 # timeout = 8
+# calls = ["torch.utils.data.DataLoader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torch"]

@@ -6,12 +6,17 @@
 # report = "https://github.com/numpy/numpy/issues/18124"
 # nearest = true
 # workaround = "Open the archive in each worker, not in the main process."
+# calls = ["torch.utils.data.DataLoader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torch"]
 # outcome = "error"
 # exception = "BadZipFile"
 # evidence = "observed"
+#
+# [[tool.pixelfault.commonplace]]
+# message = "BadZipFile"
+# causes = ["an archive that is damaged or cut short: `python -m zipfile -t FILE` tests it"]
 # ///
 """Forked workers find a healthy zip archive corrupt if the main process opened it.
 

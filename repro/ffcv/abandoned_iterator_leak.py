@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/libffcv/ffcv/issues/206"
 # workaround = "Call close() on a Loader's iterator when leaving an epoch early."
+# calls = ["ffcv.loader.Loader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["ffcv"]

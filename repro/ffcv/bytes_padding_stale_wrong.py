@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/libffcv/ffcv/issues/73"
 # workaround = "Store each value's length in an IntField, and cut the value to it."
+# calls = ["ffcv.loader.Loader", "ffcv.fields.BytesField"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["ffcv"]

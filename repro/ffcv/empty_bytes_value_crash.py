@@ -6,6 +6,7 @@
 # report = "https://github.com/libffcv/ffcv/issues/109"
 # nearest = true
 # workaround = "Store at least one byte in every BytesField value."
+# calls = ["ffcv.loader.Loader", "ffcv.fields.BytesField"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["ffcv"]

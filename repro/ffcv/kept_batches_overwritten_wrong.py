@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/libffcv/ffcv/issues/231"
 # workaround = "Clone every batch that is kept beyond its own step."
+# calls = ["ffcv.loader.Loader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["ffcv"]

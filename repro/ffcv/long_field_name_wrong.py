@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/libffcv/ffcv/issues/174"
 # workaround = "Keep field names to 16 characters or fewer."
+# calls = ["ffcv.writer.DatasetWriter"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["ffcv"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/libffcv/ffcv/issues/264"
 # workaround = "Put torch modules, such as torchvision's transforms, after ToTensor."
 # timeout = 30
+# calls = ["ffcv.loader.Loader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["ffcv"]

@@ -8,6 +8,7 @@
 # workaround = "Use os_cache=True on a machine without CUDA."
 # home = "ffcv-0.0.3"
 # timeout = 30
+# calls = ["ffcv.loader.Loader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["ffcv<=0.0.3"]

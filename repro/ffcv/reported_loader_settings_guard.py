@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/libffcv/ffcv/issues/109"
 # home = "ffcv"
+# calls = ["ffcv.loader.Loader"]
 #
 # [[tool.pixelfault.reported]]
 # frames = ["ffcv/loader/epoch_iterator.py:run_pipeline", "ffcv/loader/epoch_iterator.py:run"]

@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/libffcv/ffcv/pull/254"
 # home = "ffcv-0.0.3"
+# calls = ["ffcv.transforms.RandomTranslate"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["ffcv<=0.0.3"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/libffcv/ffcv/issues/109"
 # nearest = true
 # workaround = "Record a .beton file's size when it is written, and check every copy against it."
+# calls = ["ffcv.loader.Loader"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["ffcv"]

@@ -7,6 +7,7 @@
 # nearest = true
 # workaround = "Convert every image to RGB, and keep each sample smaller than page_size."
 # timeout = 8
+# calls = ["ffcv.writer.DatasetWriter.from_indexed_dataset"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["ffcv"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv/issues/27744"
 # workaround = "Drop the acTL chunk before decoding, so that the file is read as a still PNG."
 # home = "opencv-python-headless==4.11.0.86"
+# calls = ["cv2.imdecode", "cv2.imread"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=4.11,<4.13"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv/issues/27555"
 # workaround = "Store images that have an alpha channel as PNG."
 # home = "opencv-python-headless==4.11.0.86"
+# calls = ["cv2.imencode", "cv2.imwrite"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=4.5.5,<4.13"]

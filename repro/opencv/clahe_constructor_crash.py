@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv-python/issues/1130"
 # workaround = "Make the object with cv2.createCLAHE()."
 # home = "opencv-python-headless==5.1.0.95"
+# calls = ["cv2.CLAHE", "cv2.CLAHE.apply"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv/issues/23490"
 # workaround = "Keep the default label type, ltype=cv2.CV_32S."
 # home = "opencv-python-headless==4.11.0.86"
+# calls = ["cv2.connectedComponentsWithStats"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless<4.13"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv/issues/21366"
 # workaround = "Choose the algorithm yourself: connectedComponentsWithAlgorithm with cv2.CCL_WU."
 # home = "opencv-python-headless==4.5.5.64"
+# calls = ["cv2.connectedComponents", "cv2.connectedComponentsWithStats"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=4.5.5,<4.6"]

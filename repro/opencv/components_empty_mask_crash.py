@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv/issues/29854"
 # workaround = "Check mask.size before labelling."
 # home = "opencv-python-headless==4.11.0.86"
+# calls = ["cv2.connectedComponents", "cv2.connectedComponentsWithStats"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=4.5.5,<5.1"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv-python/issues/986"
 # workaround = "Leave out polygons that have no points."
 # home = "opencv-python-headless==4.10.0.84"
+# calls = ["cv2.fillPoly"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless<4.11"]

@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/opencv/opencv/issues/26130"
 # home = "opencv-python-headless==4.10.0.84"
+# calls = ["cv2.fillPoly"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=4.8,<4.11"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv/issues/26488"
 # workaround = 'Append an end marker, b"\xff\xd9", to JPEG data that lacks one.'
 # home = "opencv-python-headless==4.10.0.84"
+# calls = ["cv2.imdecode"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=4.10,<4.11"]

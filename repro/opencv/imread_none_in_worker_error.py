@@ -7,6 +7,7 @@
 # intended = true
 # workaround = "Check the result of imread for None, then name the file and skip it."
 # home = "2021"
+# calls = ["cv2.imread", "cv2.imdecode"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless"]
@@ -18,6 +19,15 @@
 # [[tool.pixelfault.reported]]
 # exception = "AttributeError"
 # message = "'NoneType' object has no attribute 'shape'"
+#
+# [[tool.pixelfault.commonplace]]
+# message = "'NoneType' object has no attribute 'shape'"
+# causes = [
+#     "a path that does not exist, for which cv2.imread returns None too",
+#     "a video or camera that has no more frames",
+#     "a transform or function of your own that returns nothing",
+# ]
+# near = '(?i)cv2|imread|_worker_loop|__getitem__|(?:\bim|img|image|pic)\w{0,30}\.shape'
 # ///
 """OpenCV returns None for one bad file, and a DataLoader worker fails without naming the file.
 

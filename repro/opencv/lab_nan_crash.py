@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv/pull/21111"
 # workaround = "Replace NaN first: np.nan_to_num(image)."
 # home = "opencv-python-headless==4.2.0.34"
+# calls = ["cv2.cvtColor"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless<4.5.5"]

@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/opencv/opencv/issues/16579"
 # home = "opencv-python-headless==4.2.0.34"
+# calls = ["cv2.imdecode", "cv2.imread"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless<4.5.5"]

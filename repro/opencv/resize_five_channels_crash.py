@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv/issues/16501"
 # workaround = "Resize the channels one at a time."
 # home = "opencv-python-headless==4.2.0.34"
+# calls = ["cv2.resize"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless<4.3"]

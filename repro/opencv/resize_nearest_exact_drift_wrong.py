@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv/issues/27191"
 # workaround = "Use INTER_NEAREST when enlarging by a whole factor."
 # home = "opencv-python-headless==4.11.0.86"
+# calls = ["cv2.resize"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=4.5.1,<5"]

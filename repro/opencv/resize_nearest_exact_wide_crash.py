@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv/issues/21047"
 # workaround = "Use INTER_NEAREST for an image with a side of 32768 pixels or more."
 # home = "opencv-python-headless==4.11.0.86"
+# calls = ["cv2.resize"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=4.5.1,<5"]

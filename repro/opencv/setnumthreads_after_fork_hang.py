@@ -9,6 +9,7 @@
 # home = "opencv-python-headless==5.1.0.95"
 # timeout = 8
 # fresh = true
+# calls = ["cv2.setNumThreads"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv/issues/25498"
 # workaround = "Keep the kernel no larger than the image's shorter side."
 # home = "opencv-python-headless==4.8.1.78"
+# calls = ["cv2.stackBlur"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=4.7,<4.10"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv/pull/29567"
 # workaround = "Read with IMREAD_COLOR if 8 bits are enough: libtiff then puts the planes together."
 # home = "opencv-python-headless==5.1.0.95"
+# calls = ["cv2.imdecode", "cv2.imread"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless"]

@@ -7,6 +7,7 @@
 # workaround = "Use BORDER_REPLICATE for an image that is one pixel high or wide."
 # home = "opencv-python-headless==5.0.0.93"
 # timeout = 5
+# calls = ["cv2.warpAffine"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=5.0,<5.1"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv/issues/19566"
 # workaround = "Warp the channels one at a time."
 # home = "opencv-python-headless==4.2.0.34"
+# calls = ["cv2.warpAffine"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless<4.5.2"]

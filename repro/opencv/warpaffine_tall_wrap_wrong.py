@@ -6,6 +6,7 @@
 # report = "https://github.com/opencv/opencv/issues/24075"
 # workaround = "Warp in bands, and reduce each band's offset modulo the size of the source."
 # home = "opencv-python-headless==4.11.0.86"
+# calls = ["cv2.warpAffine"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless<5"]

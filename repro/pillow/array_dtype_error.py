@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/5571"
 # workaround = "Convert first and cast afterwards: np.array(image).astype(dtype)."
 # home = "pillow==8.3.0"
+# calls = ["PIL.Image.Image.__array__"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow==8.3.0"]
@@ -13,6 +14,11 @@
 # exception = "TypeError"
 # message = "__array__() takes 1 positional argument"
 # evidence = "observed"
+#
+# [[tool.pixelfault.commonplace]]
+# message = "__array__() takes"
+# causes = ["a tensor or other object whose own `__array__` takes no dtype"]
+# near = '(?i)\bPIL|pillow|image|\b(?:im|img|pic)\b|torchvision'
 # ///
 """np.array(image, dtype=...) raises TypeError for every image.
 

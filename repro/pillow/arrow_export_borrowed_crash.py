@@ -7,6 +7,7 @@
 # nearest = true
 # workaround = "Export a copy, which owns its pixels: pyarrow.array(image.copy())."
 # home = "pillow==11.2.1"
+# calls = ["PIL.Image.fromarrow", "PIL.Image.Image.__arrow_c_array__"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow>=11.2.1,<13"]

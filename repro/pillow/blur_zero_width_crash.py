@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/8346"
 # workaround = "Do not blur an image whose width or height is zero."
 # home = "pillow==9.0.0"
+# calls = ["PIL.Image.Image.filter", "PIL.ImageFilter.GaussianBlur"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<11"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/6873"
 # workaround = "Clamp a computed radius with max(radius, 0)."
 # home = "pillow==9.0.0"
+# calls = ["PIL.Image.Image.filter", "PIL.ImageFilter.BoxBlur"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<9.5"]

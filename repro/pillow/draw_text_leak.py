@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/7540"
 # workaround = "Render each text once onto a mask and paste that mask."
 # home = "pillow==10.1.0"
+# calls = ["PIL.ImageDraw.ImageDraw.text"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow>=10.0.0,<10.2"]

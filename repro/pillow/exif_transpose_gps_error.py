@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/6882"
 # workaround = "Read the orientation with getexif() and call Image.transpose yourself."
 # home = "pillow==9.4.0"
+# calls = ["PIL.ImageOps.exif_transpose"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow>=9.3.0,<9.5"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/8828"
 # workaround = "Save a copy: image.copy().save(...)."
 # home = "pillow==9.0.0"
+# calls = ["PIL.Image.frombuffer", "PIL.Image.Image.save"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<11.2"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/3011"
 # workaround = "Scale to 8 bits with NumPy first: (np.asarray(image) >> 8).astype(np.uint8)."
 # home = "pillow==13.0.0"
+# calls = ["PIL.Image.Image.convert"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/8111"
 # workaround = "Paste in mode I and convert back to I;16."
 # home = "pillow==9.0.0"
+# calls = ["PIL.Image.Image.paste"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<10.4"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/5967"
 # workaround = "Convert through NumPy: Image.fromarray(np.asarray(image).astype(np.uint16))."
 # home = "pillow==9.0.0"
+# calls = ["PIL.Image.Image.paste", "PIL.Image.Image.convert"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<9.1"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/6210"
 # workaround = "Give the mask a 256-entry palette with putpalette before saving, or use mode L."
 # home = "pillow==13.0.0"
+# calls = ["PIL.Image.Image.save"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow>=8.3.0,<9.2"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/4848"
 # workaround = "Call image.load() before the image is shared between threads."
 # home = "pillow==13.0.0"
+# calls = ["PIL.Image.open", "PIL.Image.Image.load"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow"]
@@ -18,6 +19,12 @@
 #
 # [[tool.pixelfault.reported]]
 # message = "unrecognized data stream contents when reading image file"
+#
+# [[tool.pixelfault.commonplace]]
+# message = "unrecognized data stream contents"
+# causes = ["a file that is damaged or cut short: `pixelfault scan FOLDER` finds it"]
+# near = '(?i)thread'
+# seldom = true
 # ///
 """Threads that crop tiles from one freshly opened image fail with assorted read errors.
 

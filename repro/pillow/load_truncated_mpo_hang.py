@@ -8,6 +8,7 @@
 # workaround = "Leave ImageFile.LOAD_TRUNCATED_IMAGES off, and skip files that raise OSError."
 # home = "pillow==8.3.0"
 # timeout = 5
+# calls = ["PIL.Image.Image.seek", "PIL.Image.Image.load"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<9"]

@@ -7,6 +7,7 @@
 # nearest = true
 # workaround = "Open the file from a file object, so that it is not memory-mapped."
 # home = "pillow==13.0.0"
+# calls = ["PIL.Image.open", "PIL.Image.Image.tobytes"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow"]

@@ -7,6 +7,7 @@
 # nearest = true
 # workaround = "Save a copy: image.copy().save(path)."
 # home = "pillow==13.0.0"
+# calls = ["PIL.Image.Image.save"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow>=11.2.1"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/9204"
 # workaround = "Seek to the frame, then open the file's bytes from image.offset on as an image of their own."
 # home = "pillow==11.2.1"
+# calls = ["PIL.Image.Image.seek", "PIL.Image.Image.load"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow>=9.3.0,<10.3"]
@@ -20,6 +21,15 @@
 # outcome = "wrong"
 # message = "the second MPO frame has the size"
 # evidence = "observed"
+#
+# [[tool.pixelfault.commonplace]]
+# message = "image file is truncated"
+# causes = [
+#     "a file that is damaged or cut short: `pixelfault scan FOLDER` finds it",
+#     "a file that is still being written",
+# ]
+# near = '(?i)\bmpo'
+# seldom = true
 # ///
 """The smaller second frame of an MPO (a camera JPEG with a preview) does not load at its size.
 

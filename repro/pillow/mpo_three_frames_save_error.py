@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/8977"
 # workaround = "Store more than two frames as a multi-page TIFF."
 # home = "pillow==11.2.1"
+# calls = ["PIL.Image.Image.save"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow>=9.3.0,<11.3"]
@@ -14,6 +15,15 @@
 # exception = "OSError"
 # message = "broken data stream when reading image file"
 # evidence = "observed"
+#
+# [[tool.pixelfault.commonplace]]
+# message = "broken data stream"
+# causes = [
+#     "a file that is damaged or cut short: `pixelfault scan FOLDER` finds it",
+#     "one open file or image that several threads or forked workers read at once",
+# ]
+# near = '(?i)\bmpo'
+# seldom = true
 # ///
 """An MPO saved with three or more frames cannot be read back.
 

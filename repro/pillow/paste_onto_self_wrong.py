@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/8881"
 # workaround = "Paste a copy: image.paste(image.copy(), box)."
 # home = "pillow==11.2.1"
+# calls = ["PIL.Image.Image.paste"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<12"]

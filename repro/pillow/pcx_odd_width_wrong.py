@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/python-pillow/Pillow/issues/5203"
 # home = "pillow==8.1.0"
+# calls = ["PIL.Image.open"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow>=8.1.0,<8.2"]

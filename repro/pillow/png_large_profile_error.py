@@ -7,6 +7,7 @@
 # intended = true
 # workaround = "Raise the limit: PngImagePlugin.MAX_TEXT_CHUNK = 16 * 2**20."
 # home = "pillow==13.0.0"
+# calls = ["PIL.Image.open"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<11"]

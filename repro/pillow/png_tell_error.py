@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/4509"
 # workaround = "Call tell() and seek() only on an image whose is_animated is true."
 # home = "pillow==7.1.0"
+# calls = ["PIL.Image.Image.tell"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow==7.1.0"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/4674"
 # workaround = "Draw the outline again with ImageDraw.line."
 # home = "pillow==8.1.0"
+# calls = ["PIL.ImageDraw.ImageDraw.polygon"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow>=7.1.0,<9"]

@@ -7,6 +7,7 @@
 # workaround = "Pass kmeans=0, or a positive number."
 # home = "pillow==9.0.0"
 # timeout = 5
+# calls = ["PIL.Image.Image.quantize"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<10.3"]

@@ -6,6 +6,12 @@
 # report = "https://github.com/python-pillow/Pillow/pull/9755"
 # workaround = "Skip the filter when its size is 1: it would change nothing."
 # home = "pillow==12.3.0"
+# calls = [
+#     "PIL.Image.Image.filter",
+#     "PIL.ImageFilter.MedianFilter",
+#     "PIL.ImageFilter.MinFilter",
+#     "PIL.ImageFilter.MaxFilter",
+# ]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow==12.3.0"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/4402"
 # workaround = 'Resize in mode I: image.convert("I").resize(size).'
 # home = "pillow==10.4.0"
+# calls = ["PIL.Image.Image.resize"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<11"]
@@ -14,6 +15,10 @@
 # exception = "ValueError"
 # message = "image has wrong mode"
 # evidence = "observed"
+#
+# [[tool.pixelfault.commonplace]]
+# message = "image has wrong mode"
+# causes = ["a filter or conversion that does not take the mode"]
 # ///
 """Resizing a 16-bit gray image with any filter but NEAREST raises "image has wrong mode".
 

@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/8220"
 # workaround = "Pass the size as a tuple: image.resize(tuple(size))."
 # home = "pillow==10.4.0"
+# calls = ["PIL.Image.Image.resize"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow==10.4.0"]
@@ -14,6 +15,10 @@
 # exception = "ValueError"
 # message = "The truth value of an array with more than one element"
 # evidence = "observed"
+#
+# [[tool.pixelfault.commonplace]]
+# message = "The truth value of an array"
+# causes = ["an array in any `if`, `and` or `or`"]
 # ///
 """Image.resize raises ValueError when the size is a NumPy array."""
 

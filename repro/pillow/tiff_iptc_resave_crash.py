@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/7940"
 # workaround = "Save a copy, which carries none of the file's tags: image.copy().save(...)."
 # home = "pillow==9.0.0"
+# calls = ["PIL.Image.Image.save"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow>=7.2.0,<8.3"]

@@ -7,6 +7,7 @@
 # workaround = "Step through the pages yourself, and stop when image.tag_v2.offset repeats."
 # home = "pillow==8.1.0"
 # timeout = 5
+# calls = ["PIL.TiffImagePlugin.TiffImageFile.n_frames", "PIL.ImageSequence.Iterator"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<8.3"]

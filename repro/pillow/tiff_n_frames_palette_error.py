@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/9851"
 # workaround = "Count the pages on a separate Image.open of the file."
 # home = "pillow==12.3.0"
+# calls = ["PIL.TiffImagePlugin.TiffImageFile.n_frames", "PIL.Image.Image.load"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<13"]

@@ -7,6 +7,7 @@
 # nearest = true
 # workaround = "Call image.load() before np.asarray(image)."
 # home = "pillow==9.0.0"
+# calls = ["PIL.Image.open"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<9.5"]

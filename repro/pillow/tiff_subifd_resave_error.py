@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/5119"
 # workaround = "Save a copy, which carries none of the file's tags: image.copy().save(...)."
 # home = "pillow==7.1.0"
+# calls = ["PIL.Image.Image.save"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<8.1"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/3690"
 # workaround = "Send a plain copy between processes: image.copy()."
 # home = "pillow==7.1.0"
+# calls = ["PIL.Image.open", "PIL.Image.Image.load"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow<7.2"]

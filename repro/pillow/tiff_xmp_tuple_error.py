@@ -6,6 +6,7 @@
 # report = "https://github.com/python-pillow/Pillow/issues/8790"
 # workaround = 'Delete the entry before loading: image.info.pop("xmp", None).'
 # home = "pillow==10.4.0"
+# calls = ["PIL.Image.open", "PIL.Image.Image.load"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["pillow>=10.4.0,<11.2"]

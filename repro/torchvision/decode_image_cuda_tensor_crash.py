@@ -8,6 +8,7 @@
 # home = "2023"
 # needs = ["cuda"]
 # fresh = true
+# calls = ["torchvision.io.decode_image"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision==0.14.1"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/pytorch/vision/issues/7391"
 # nearest = true
 # workaround = "Create the tensor of encoded bytes with device='cpu', whatever the default device is."
+# calls = ["torchvision.io.decode_png", "torchvision.io.decode_gif"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision>=0.29.2"]

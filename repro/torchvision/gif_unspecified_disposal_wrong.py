@@ -6,6 +6,7 @@
 # report = "https://github.com/pytorch/vision/issues/9009"
 # workaround = "Save animated GIFs with disposal=1, which says to keep the previous frame."
 # home = "tv-0.20"
+# calls = ["torchvision.io.decode_gif", "torchvision.io.decode_image", "torchvision.io.read_image"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision==0.20.1"]

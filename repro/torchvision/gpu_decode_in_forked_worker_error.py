@@ -9,6 +9,7 @@
 # home = "2023"
 # needs = ["cuda"]
 # fresh = true
+# calls = ["torchvision.io.decode_jpeg"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision>=0.10"]
@@ -21,6 +22,14 @@
 # [[tool.pixelfault.reported]]
 # exception = "RuntimeError"
 # message = "exited unexpectedly with exit code 1"
+#
+# [[tool.pixelfault.commonplace]]
+# message = "exited unexpectedly with exit code"
+# causes = [
+#     "any exception while a worker starts, printed further up; num_workers=0 shows it",
+#     "spawned workers in a script with no `if __name__ == '__main__':`",
+#     "a dataset that calls sys.exit, or that a spawned worker cannot unpickle",
+# ]
 # ///
 """Decoding JPEGs on the GPU inside forked DataLoader workers ends the run with a worker error.
 

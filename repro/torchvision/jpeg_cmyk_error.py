@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/pytorch/vision/issues/6538"
 # workaround = "Convert CMYK JPEGs to RGB with Pillow before torchvision reads them."
+# calls = ["torchvision.io.decode_jpeg", "torchvision.io.decode_image", "torchvision.io.read_image"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision>=0.9.1,<=0.14.1"]

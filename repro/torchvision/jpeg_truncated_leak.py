@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/pytorch/vision/pull/9423"
 # workaround = "Remember which files failed to decode, and do not try them again each epoch."
+# calls = ["torchvision.io.decode_jpeg", "torchvision.io.decode_image", "torchvision.io.read_image"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision<=0.20.1"]

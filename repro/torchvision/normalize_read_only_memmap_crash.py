@@ -6,6 +6,7 @@
 # report = "https://github.com/pytorch/pytorch/issues/46741"
 # intended = true
 # workaround = "Open the array with mmap_mode='c', which gives each write a private copy."
+# calls = ["torchvision.transforms.functional.normalize", "torchvision.transforms.Normalize"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision<0.14.1"]

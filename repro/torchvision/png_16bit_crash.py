@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/pytorch/vision/issues/3613"
 # workaround = "Decode PNGs whose bit depth (byte 24 of the file) is 16 with Pillow or OpenCV."
+# calls = ["torchvision.io.decode_png", "torchvision.io.decode_image", "torchvision.io.read_image"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision<=0.10.1"]

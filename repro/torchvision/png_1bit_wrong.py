@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/pytorch/vision/issues/3844"
 # workaround = "Store black-and-white masks with 8 bits a pixel (Pillow's mode L)."
+# calls = ["torchvision.io.decode_png", "torchvision.io.decode_image", "torchvision.io.read_image"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision>=0.9.1,<=0.10.1"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/pytorch/vision/issues/3844"
 # nearest = true
 # workaround = "Pad the palette to 256 colours before saving, so that each pixel takes a whole byte."
+# calls = ["torchvision.io.decode_png", "torchvision.io.decode_image", "torchvision.io.read_image"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision>=0.9.1"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/pytorch/vision/issues/3613"
 # nearest = true
 # workaround = "Check each PNG's checksums with Pillow's Image.verify() before decoding it."
+# calls = ["torchvision.io.decode_png", "torchvision.io.decode_image", "torchvision.io.read_image"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision>=0.29.2"]

@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/pytorch/vision/issues/9273"
 # workaround = "Drop the boxes that fail torch.isfinite before roi_align."
+# calls = ["torchvision.ops.roi_align", "torchvision.ops.RoIAlign"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision"]

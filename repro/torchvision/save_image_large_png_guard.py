@@ -6,6 +6,7 @@
 # report = "https://github.com/open-mmlab/mmgeneration/issues/235"
 # home = "2021"
 # timeout = 300
+# calls = ["torchvision.utils.save_image"]
 #
 # [[tool.pixelfault.reported]]
 # frames = ["PIL/ImageFile.py:_save", "PIL/PngImagePlugin.py:_save", "PIL/Image.py:save"]

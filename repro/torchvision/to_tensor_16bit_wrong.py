@@ -5,6 +5,7 @@
 # format = 1
 # report = "https://github.com/pytorch/vision/issues/8188"
 # workaround = "Convert an I;16 image to mode I before to_tensor."
+# calls = ["torchvision.transforms.functional.to_tensor", "torchvision.transforms.ToTensor"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision"]

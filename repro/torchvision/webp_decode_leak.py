@@ -6,6 +6,7 @@
 # report = "https://github.com/pytorch/vision/issues/8710"
 # workaround = "Decode WebP files with Pillow and pil_to_tensor."
 # home = "tv-0.20"
+# calls = ["torchvision.io.decode_webp", "torchvision.io.decode_image", "torchvision.io.read_image"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision==0.20.1"]

@@ -6,6 +6,7 @@
 # report = "https://github.com/pytorch/vision/issues/8753"
 # intended = true
 # workaround = "Decode WebP files as RGB, and apply rgb_to_grayscale."
+# calls = ["torchvision.io.decode_webp", "torchvision.io.decode_image", "torchvision.io.read_image"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["torchvision>=0.20.1"]

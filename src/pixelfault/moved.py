@@ -33,6 +33,7 @@ MOVED: dict[str, str] = {
     "explain.log:failures_in": "dumps.log",
     "explain.log:undecorated": "dumps.log",
     "explain.lore": "explain.common",
+    "explain.lore:Commonplace": "cases.case",
     "explain.notices": "dumps.notices",
     "explain.tracebacks": "dumps.tracebacks",
     # fuzz and fuzzers

@@ -37,6 +37,16 @@ def test_it_is_documented_and_stands_alone(case):
 
 
 @each_case
+def test_it_names_the_calls_of_its_library_that_trigger_it(case):
+    assert case.calls, "add calls to its header"
+    assert {call.partition(".")[0] for call in case.calls} == {
+        LIBRARIES[case.library].top_level_module
+    }
+    body = case.path.read_text().partition("\n# ///\n")[2]
+    assert any(call.rpartition(".")[2] in body for call in case.calls)
+
+
+@each_case
 def test_it_runs_by_default_where_it_is_recorded_to_fail(case):
     home = home_of(case)
     if home.stack:

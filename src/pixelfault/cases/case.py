@@ -1,5 +1,6 @@
 """A case: a script, and the record of how it behaves where."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -46,6 +47,19 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Commonplace:
+    """One `[[tool.pixelfault.commonplace]]`: a message of the case that has other causes too."""
+
+    causes: tuple[str, ...]
+    trace: re.Pattern[str] | None = None
+    """What must be near the message, in place of the library's own trace."""
+    seldom: bool = False
+    """The case is so seldom the cause that the message alone is not even a weak match."""
+    message: str = ""
+    """A part of the message, or of the exception's name."""
+
+
+@dataclass(frozen=True)
 class Case:
     name: str
     path: Path
@@ -74,6 +88,7 @@ class Case:
     asks_warm: bool = False
     """Its header says `fresh = false`."""
     requires_python: SpecifierSet = field(default_factory=SpecifierSet)
+    commonplace: tuple[Commonplace, ...] = ()
 
     @property
     def library(self) -> str | None:
@@ -97,6 +112,10 @@ class Case:
     def uses_cuda(self) -> bool:
         """It needs a GPU, or is on record as behaving differently with one."""
         return self.needs_cuda or any(entry.device for entry in self.entries)
+
+    def commonplace_in(self, signature: Signature) -> Commonplace | None:
+        text = f"{signature.exception} {signature.message}"
+        return next((known for known in self.commonplace if known.message in text), None)
 
     def on(self, place: Place) -> "Case":
         """Return the case without the dependencies whose markers rule out that place's Python."""

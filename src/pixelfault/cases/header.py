@@ -8,7 +8,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from pixelfault.cases.case import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Case, Entry
+from pixelfault.cases.case import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Case, Commonplace, Entry
 from pixelfault.cases.outcome import FAILURES, Outcome
 from pixelfault.dumps.signature import MAX_FRAMES, Signature
 from pixelfault.errors import SetupError
@@ -40,6 +40,7 @@ def load_case(path: Path, name: str | None = None, in_corpus: bool = False) -> C
     table.allow(
         *("format", "report", "nearest", "intended", "found", "workaround", "control", "home"),
         *("timeout", "memory", "heavy", "fresh", "needs", "rate", "expect", "reported", "calls"),
+        "commonplace",
     )
     dependencies = _requirements(header, "dependencies")
     docstring = _DOCSTRING.search(source)
@@ -67,6 +68,7 @@ def load_case(path: Path, name: str | None = None, in_corpus: bool = False) -> C
         entries=tuple(_entry(entry, dependencies) for entry in table.tables("expect")),
         reported=tuple(map(_reported, table.tables("reported"))),
         calls=table.strings("calls"),
+        commonplace=tuple(map(_commonplace, table.tables("commonplace"))),
         asks_warm=table.optional("fresh", bool) is False,
         requires_python=_requires_python(header),
     )
@@ -158,6 +160,18 @@ def _reported(table: Table) -> Signature:
     if not signature:
         raise table.error("it is empty. Add frames, native, exception or message.")
     return signature
+
+
+def _commonplace(table: Table) -> Commonplace:
+    table.allow("message", "causes", "near", "seldom")
+    near, message = table.optional("near", str), table.get("message", str)
+    try:
+        trace = re.compile(near) if near else None
+    except re.error as error:
+        raise table.error(f"near must be a regular expression: {error}.") from None
+    if not (message and table.strings("causes")):
+        raise table.error("it needs a message, and a list of its other causes.")
+    return Commonplace(table.strings("causes"), trace, table.get("seldom", bool, False), message)
 
 
 def _signature(table: Table) -> Signature:

@@ -10,11 +10,10 @@ from pixelfault.dumps.log import failures_in, undecorated
 from pixelfault.dumps.notices import HEAP_DAMAGE
 from pixelfault.dumps.signature import Signature
 from pixelfault.explain import common
-from pixelfault.explain.matching import Confidence, Sighting, best_fit, calls_in_summary, marks_of
+from pixelfault.explain.matching import Confidence, Sighting, best_fit, marks_of
 
 _BEFORE, _AFTER, _LONGEST = 600, 300, 20_000
 """Characters around a failure that count as near it."""
-_NATIVE_DEPTH = 12
 
 
 @dataclass(frozen=True)
@@ -24,14 +23,17 @@ class Match:
     failure: Failure
     agreed: Signature
     tied_with: tuple[str, ...] = ()
+    call: str | None = None
+    """The case's call that the failure was in, or came just after."""
 
     @property
     def other_causes(self) -> tuple[str, ...]:
         if self.confidence is not Confidence.WEAK:
             return ()
-        if HEAP_DAMAGE.search(self.agreed.message or ""):
+        by_call = self.call and self.failure.kind is Outcome.CRASH
+        if by_call or HEAP_DAMAGE.search(self.agreed.message or ""):
             return common.HEAP_CAUSES
-        known = common.commonplace(f"{self.agreed.exception} {self.agreed.message}")
+        known = self.case.commonplace_in(self.agreed)
         return known.causes if known else common.OTHER_CAUSES
 
 
@@ -52,7 +54,10 @@ class Explanation:
         return self.failure is not None and self.failure.kind is Outcome.CRASH
 
 
-def explain(log: str, corpus: Sequence[Case]) -> Explanation:
+def explain(
+    log: str, corpus: Sequence[Case], call: str | None = None, calls_before: Sequence[str] = ()
+) -> Explanation:
+    """`call` and `calls_before` were recorded in the process of the log's main failure."""
     text = undecorated(log)
     marks = {case.name: marks_of(case) for case in corpus}
     messages = {mark.signature.message for known in marks.values() for mark in known}
@@ -61,9 +66,11 @@ def explain(log: str, corpus: Sequence[Case]) -> Explanation:
 
     def fits(failure: Failure) -> Iterator[Match]:
         sighting = Sighting(failure, _nearby(text, failure), anywhere)
+        if failure == main:
+            sighting = replace(sighting, call=call, calls_before=tuple(calls_before))
         for case in corpus:
             if fit := best_fit(case, marks[case.name], sighting):
-                yield Match(case, fit.confidence, failure, fit.agreed)
+                yield Match(case, fit.confidence, failure, fit.agreed, call=fit.call)
 
     found = _settled(failures_in(text))
     failures = [failure for failure in found if not failure.is_echo] or found
@@ -72,7 +79,6 @@ def explain(log: str, corpus: Sequence[Case]) -> Explanation:
     if main is None:
         return Explanation(_best(candidates, main), None)
     leads = [match.case for match in candidates if match.failure == main]
-    leads += _failing_in_same_call(main, corpus)
     damage = HEAP_DAMAGE.search(_nearby(text, main)) if main.kind is Outcome.CRASH else None
     return Explanation(
         matches=_best(candidates, main),
@@ -174,13 +180,3 @@ def _with_ties(match: Match, matches: list[Match]) -> Match:
     )
     confidence = min(match.confidence, Confidence.POSSIBLE) if rivals else match.confidence
     return replace(match, confidence=confidence, tied_with=rivals)
-
-
-def _failing_in_same_call(failure: Failure, corpus: Sequence[Case]) -> Iterator[Case]:
-    names = failure.native[:_NATIVE_DEPTH]
-    for case in corpus if names else ():
-        trace = common.TRACES.get(case.library or "")
-        if trace and failure.kind in case.outcomes:
-            own = " ".join(name for name in names if trace.search(name))
-            if any(call in own for call in calls_in_summary(case)):
-                yield case

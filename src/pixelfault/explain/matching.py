@@ -5,19 +5,21 @@ and the signature only confirms it. A log may come from any program, so here the
 be able to tell the case from everything else, and that sets the confidence.
 """
 
-import re
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from pixelfault.cases.case import Case
+from pixelfault.cases.case import Case, Commonplace
 from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.failure import Failure
 from pixelfault.dumps.frames import Origin
+from pixelfault.dumps.native import fault_in
 from pixelfault.dumps.notices import HEAP_DAMAGE
-from pixelfault.dumps.signature import Evidence, Signature
+from pixelfault.dumps.signature import Evidence, Fault, Signature
 from pixelfault.dumps.symbols import function_name
-from pixelfault.explain import common
+from pixelfault.explain import calls, common
+from pixelfault.libraries import LIBRARIES
 
 _TELLING_WORDS = 3
 _TELLING_FRAMES = 3
@@ -42,6 +44,17 @@ class Sighting:
     nearby: str
     anywhere: str
     """The corpus's messages that the log holds. A hang's cause is printed long before its dump."""
+    call: str | None = None
+    """The library call in flight, where it was recorded."""
+    calls_before: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def in_flight(self) -> list[str]:
+        return [self.call] if self.call else calls.on_failing_line(self.failure)
+
+    @functools.cached_property
+    def fault(self) -> Fault:
+        return fault_in(self.nearby)
 
 
 @dataclass(frozen=True)
@@ -61,6 +74,8 @@ class Fit:
     confidence: Confidence
     agreed: Signature
     """The part of the case's signature that the log shows."""
+    call: str | None = None
+    """The case's call that the failure was in, or came just after."""
 
 
 def marks_of(case: Case) -> list[Mark]:
@@ -73,7 +88,11 @@ def marks_of(case: Case) -> list[Mark]:
         elif entry.outcome is Outcome.MEMORY:
             marks.append(Mark(entry.signature, Outcome.ERROR, in_script=True))
         elif entry.outcome:
-            marks.append(Mark(entry.signature, entry.outcome, entry.heap, not entry.signature))
+            own = not entry.signature.exception and all(
+                frame.startswith(f"{case.path.name}:") for frame in entry.signature.frames
+            )
+            in_script = own and bool(entry.signature.frames or not entry.signature)
+            marks.append(Mark(entry.signature, entry.outcome, entry.heap, in_script))
     for quoted in case.reported:
         signature = replace(quoted, native=tuple(map(function_name, quoted.native)))
         kind = Outcome.ERROR if signature.exception else None
@@ -103,8 +122,43 @@ def _fits(case: Case, mark: Mark, sighting: Sighting) -> Iterator[Fit]:
             inner = replace(signature, frames=signature.frames[:1])
             if inner.matches(next(_evidence(sighting, mark.kind))) and _by_stack(inner, failure):
                 yield Fit(Confidence.POSSIBLE, inner)
+        if (mark.in_script or mark.heap) and mark.kind and failure.kind is not Outcome.ERROR:
+            yield from _by_call(case, mark, sighting)
     if not mark.in_script and (message := mark.signature.message) and _is_telling(message):
         yield from _by_message_alone(case, mark, sighting)
+
+
+def _by_call(case: Case, mark: Mark, sighting: Sighting) -> Iterator[Fit]:
+    """A call stands in for the frame that a direct call into native code does not leave."""
+    failure = sighting.failure
+    if call := calls.among(case, sighting.in_flight):
+        if _fails_alike(case, mark, sighting):
+            # Any busy process is in some call, so only one that was seen to be stuck there tells.
+            sure = sighting.call or (mark.kind is Outcome.CRASH and failure.kind is Outcome.CRASH)
+            yield Fit(Confidence.POSSIBLE if sure else Confidence.WEAK, Signature(), call)
+    elif mark.heap and (call := calls.among(case, sighting.calls_before)):
+        if sighting.fault.heap:
+            same_library = (sighting.call or "").partition(".")[0] == call.partition(".")[0]
+            yield Fit(Confidence.POSSIBLE if same_library else Confidence.WEAK, Signature(), call)
+        elif failure.signal == "SIGSEGV":
+            yield Fit(Confidence.LEAD, Signature(), call)
+    elif call := calls.in_native_name(case, failure):
+        yield Fit(Confidence.LEAD, Signature(), call)
+
+
+def _fails_alike(case: Case, mark: Mark, sighting: Sighting) -> bool:
+    """Say whether the way in which the call ended could be the case's."""
+    failure = sighting.failure
+    if mark.kind is Outcome.HANG:
+        return not failure.exception  # Ctrl-C has no effect on a call that never returns
+    if sighting.fault.heap:
+        return mark.heap
+    # A full /dev/shm, an OOM kill or an instruction that the CPU lacks strikes in any call.
+    if failure.signal not in ("SIGSEGV", None):
+        return False
+    if not mark.in_script:  # its frames name the call, and have had their say
+        return False
+    return not sighting.fault.site or calls.in_native_stack(case.library, failure)
 
 
 def _ran(case: Case, failure: Failure) -> tuple[str, ...]:
@@ -168,11 +222,11 @@ def _by_stack(signature: Signature, failure: Failure) -> Confidence | None:
 
 def _without_stack(case: Case, mark: Mark, signature: Signature, sighting: Sighting) -> Confidence:
     failure, message = sighting.failure, signature.message or ""
-    known = common.commonplace(f"{signature.exception} {message}")
+    known = case.commonplace_in(signature)
     traced = _is_traced(case, known, sighting)
     if HEAP_DAMAGE.search(message):
         # The allocator says the same to every program.
-        elsewhere = failure.frames and failure.frames[0].origin is Origin.LIBRARY
+        elsewhere = sighting.call or (failure.frames and failure.frames[0].origin is Origin.LIBRARY)
         return Confidence.WEAK if traced and not elsewhere else Confidence.LEAD
     if not traced and (failure.located or not message or (known and known.seldom)):
         return Confidence.LEAD
@@ -211,16 +265,17 @@ def _is_vague(signature: Signature) -> bool:
 
 
 def _folder(case: Case) -> str:
-    return "PIL/" if case.library == "pillow" else f"{case.library}/"
+    library = LIBRARIES.get(case.library or "")
+    return f"{library.top_level_module if library else case.library}/"
 
 
-def _is_traced(case: Case, known: common.Commonplace | None, sighting: Sighting) -> bool:
+def _is_traced(case: Case, known: Commonplace | None, sighting: Sighting) -> bool:
+    if not (known and known.seldom) and calls.among(case, sighting.calls_before):
+        return True
     trace = (known and known.trace) or common.TRACES.get(case.library or "")
     return bool(trace and trace.search(sighting.nearby))
 
 
 def calls_in_summary(case: Case) -> set[str]:
-    """The functions that a case is about. OpenCV leaves no Python frame that would name them."""
-    called = set(re.findall(r"(\w{6,})\(", case.path.read_text("utf-8", errors="replace")))
-    words = {*re.findall(r"\w+", case.summary), *case.path.stem.split("_")}
-    return called & words
+    """Return the bare names of the functions that a case is about."""
+    return {call.rpartition(".")[2] for call in case.calls}

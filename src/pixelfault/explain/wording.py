@@ -149,6 +149,7 @@ def _evidence(match: Match) -> list[str]:
     stack = agreed.frames + agreed.native
     parts = [
         stack and f"frame{'s' * (len(stack) > 1)} {' < '.join(stack)}",
+        match.call and f"call {match.call}",
         agreed.exception and f"exception {agreed.exception}",
         agreed.message and f'message "{agreed.message}"',
     ]

@@ -48,6 +48,8 @@ class Library:
     """The import that loads it."""
     megabytes: int
     """Its size on disk, roughly, without what it pulls in."""
+    alias: str | None = None
+    """The other name under which it is commonly imported."""
     pulls_in: tuple[str, ...] = ()
     """Every other library that importing it loads."""
     undeclared: tuple[str, ...] = ()

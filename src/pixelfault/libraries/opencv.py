@@ -30,6 +30,7 @@ LIBRARY = Library(
     ),
     module="cv2",
     megabytes=130,
+    alias="cv",
     pulls_in=("numpy",),
     limits={"opencv-python<4.10.0.84": "numpy<2"},
     trace=r"\bcv2\b|\bcv::|(?i:opencv)",
