@@ -120,7 +120,7 @@ def fuzz(session: nox.Session) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Test pixelfault itself. Downloads no torch."""
+    """Test pixelfault itself. Downloads no torch, unless given -- -m stacks."""
     install(session, "all", "tests")
     # The host's CPUs, which pytest-xdist would count, may be many more than a container's.
     ask = "from pixelfault.machine import usable_cpus; print(usable_cpus())"

@@ -38,7 +38,8 @@ class Settings:
         words = ["--timeout", f"{self.timeout:g}"] if self.timeout else []
         words += ["--memory", format_size(self.memory)] if self.memory else []
         words += ["--repeat", str(self.repeat)] if self.repeat else []
-        return words + ["--workaround"] * self.workaround + ["--cold"] * self.cold
+        flags = {"--workaround": self.workaround, "--cold": self.cold}
+        return words + [flag for flag, given in flags.items() if given]
 
 
 @dataclass(frozen=True)

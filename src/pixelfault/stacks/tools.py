@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from pixelfault.paths import cache_dir
-from pixelfault.probe.tree import die_with_parent
+from pixelfault.probe.tree import die_with_parent, forbid_cores
 from pixelfault.stacks import mirror
 from pixelfault.stacks.causes import failure
 from pixelfault.stacks.environment import process_variables
@@ -132,7 +132,7 @@ class Tools:
                 env=variables,
                 cwd="/",
                 start_new_session=True,
-                preexec_fn=die_with_parent,  # a killed build must not write on under its repair
+                preexec_fn=_confine,
             ) as tool,
         ):
             try:
@@ -180,3 +180,8 @@ def _file_holding(text: str) -> Iterator[IO[bytes]]:
         file.write(text.encode())
         file.seek(0)
         yield file
+
+
+def _confine() -> None:
+    die_with_parent()  # a killed build must not write on under its repair
+    forbid_cores()
