@@ -14,6 +14,7 @@ from types import ModuleType
 # Modules are under `pixelfault`, except for `fuzzers`.
 MOVED: dict[str, str] = {
     # bisect
+    "bisect.expect:Fields": "cases.writer",
     "bisect.flaky:Tally": "bisect.flaky:FailureRate",
     # cases
     "cases.selection": "cases.placement",

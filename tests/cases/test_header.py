@@ -7,6 +7,7 @@ from support import case_source
 from pixelfault.cases.header import MAX_SCRIPT_BYTES, load_case
 from pixelfault.errors import SetupError
 
+COMMONPLACE = '[[tool.pixelfault.commonplace]]\nmessage = "x"'
 # Format 1, with every key. It must open in every later release.
 FORMAT_1 = '''# /// script
 # requires-python = ">=3.7"
@@ -110,6 +111,9 @@ def test_expectation(script, version, cuda, conda, expected):
         (case_source("", options="rate = 40"), "between 0.01 and 1"),
         (case_source("", options="x = " + "[" * 5000), "not valid TOML"),
         (case_source("", options="[tool.pixelfault.expect]"), "[[ ]]"),
+        (case_source("", options='calls = ["fillPoly"]'), "dotted names"),
+        (case_source("", options=f'{COMMONPLACE}\nnear = "("'), "regular expression"),
+        (case_source("", options=COMMONPLACE), "other causes"),
         (case_source("", 'outcome = "segfault"'), "must be one of crash"),
         (case_source("", 'outcome = "crash"'), "no signature"),
         (case_source("", 'message = "x"'), "outcome is missing"),

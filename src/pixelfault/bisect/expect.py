@@ -1,61 +1,56 @@
 """The ranges as `[[tool.pixelfault.expect]]` entries, ready to paste into a case's header."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from pixelfault.bisect.flaky import flakiest
 from pixelfault.bisect.ranges import Range
 from pixelfault.bisect.request import Request
+from pixelfault.cases.case import Case, Entry
 from pixelfault.cases.outcome import Outcome
-from pixelfault.units import format_size
-
-Fields = dict[str, object]
+from pixelfault.cases.writer import expect_tables, header_of
+from pixelfault.dumps.signature import Signature
 
 
 def expect_block(request: Request, ranges: Sequence[Range]) -> str:
     """A whole header, if the script has none."""
-    entries = []
+    entries: list[Entry] = []
     for at, one in enumerate(ranges):
-        when = {"when": [_when(request, one, oldest=at == 0, newest=at == len(ranges) - 1)]}
+        when = _when(request, one, oldest=at == 0, newest=at == len(ranges) - 1)
+        unknown = Entry((Requirement(when),), None, Signature())
         if one.shows_bug:
-            entries += [{**when, **fields} for fields in _failures(request, one)]
+            entries += _failures(request, one, unknown)
         elif one.too_old or (not one.outcome.judged and _borders_on_failure(ranges, at)):
-            entries.append({**when, "outcome": "unknown"})
-    tables = [_table("[[tool.pixelfault.expect]]", entry) for entry in entries]
-    if not request.case.dependencies:
-        dependencies = [request.package, *map(str, request.companions)]
-        tables.insert(0, _table("/// script", {"dependencies": dependencies}))
-        tables.insert(1, _table("[tool.pixelfault]", _conditions(request, ranges)))
-        tables[-1] += "\n# ///"
-    return "\n#\n".join(tables)
+            entries.append(unknown)
+    if request.case.dependencies:
+        return expect_tables(entries)
+    return header_of(replace(_as_run(request, ranges), entries=tuple(entries)))
 
 
-def _conditions(request: Request, ranges: Sequence[Range]) -> Fields:
-    """How the script was run, so that it ends the same way as a case."""
-    fields: Fields = {"format": 1, "fresh": True}  # with no header, it started cold
-    if timeout := request.settings.timeout:
-        fields["timeout"] = timeout
-    if memory := request.settings.memory:
-        fields["memory"] = format_size(memory)
+def _as_run(request: Request, ranges: Sequence[Range]) -> Case:
+    """Return the script with the conditions of its runs, so that it ends the same way as a case."""
+    case, settings = request.case, request.settings
     worst = flakiest(trial.tally for one in ranges for trial in one.trials)
-    if worst and worst.rate < 1:
-        fields["rate"] = max(round(worst.rate, 2), 0.01)
-    return fields
+    return replace(
+        case,
+        dependencies=(Requirement(request.package), *request.companions),
+        fresh=True,  # with no dependencies, it started cold
+        asks_warm=False,
+        timeout=settings.timeout or case.timeout,
+        memory=settings.memory or case.memory,
+        rate=max(round(worst.rate, 2), 0.01) if worst and worst.rate < 1 else case.rate,
+    )
 
 
 def _borders_on_failure(ranges: Sequence[Range], at: int) -> bool:
     sides = (ranges[:at][::-1], ranges[at + 1 :])
     nearest = [next((one for one in side if one.outcome.judged), None) for side in sides]
     return any(one and one.outcome.failed for one in nearest)
-
-
-def _table(heading: str, fields: Fields) -> str:
-    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items())
-    return "\n".join(f"# {line}" for line in (heading, *lines))
 
 
 def _when(request: Request, one: Range, oldest: bool, newest: bool) -> str:
@@ -69,26 +64,27 @@ def _when(request: Request, one: Range, oldest: bool, newest: bool) -> str:
     )
 
 
-def _failures(request: Request, one: Range) -> Iterator[Fields]:
-    for signature in _signatures(request, one):
-        if signature:
-            yield {"outcome": one.outcome.value, **signature, "evidence": "observed"}
-        else:  # a failure with nothing to know it by cannot be recorded
-            yield {"outcome": "unknown"}
+def _failures(request: Request, one: Range, unknown: Entry) -> Iterator[Entry]:
+    signatures = _signatures(one)
+    remedy = request.case.workaround or request.case.control
+    if one.outcome is Outcome.CRASH and remedy and not (len(signatures) == 1 and signatures[0]):
+        yield replace(unknown, outcome=one.outcome, heap=True)
+    elif any(signatures):
+        for signature in filter(None, signatures):
+            yield replace(unknown, outcome=one.outcome, signature=signature)
+    else:  # a failure with nothing to know it by cannot be recorded
+        yield unknown
 
 
-def _signatures(request: Request, one: Range) -> list[Fields]:
+def _signatures(one: Range) -> list[Signature]:
     """One that fits every tested release, if there is one. Otherwise one for each that differs."""
-    if one.outcome in (Outcome.ERROR, Outcome.WRONG) or one.first.record["exception"]:
-        exception = one.first.record["exception"]
-        fields = {"exception": exception, "message": _shared_message(one)}
-        return [{key: value for key, value in fields.items() if value}]
+    exception = one.first.record["exception"]
+    if one.outcome in (Outcome.ERROR, Outcome.WRONG) or exception:
+        return [Signature(exception=exception, message=_shared_message(one) or None)]
     stacks = list(dict.fromkeys(trial.frames for trial in one.trials))
     if shared := _shared_start(stacks):
-        return [{"frames": shared}]
-    if one.outcome is Outcome.CRASH and (request.case.workaround or request.case.control):
-        return [{"heap": True}]
-    return [{"frames": list(frames)} for frames in stacks if frames] or [{}]
+        return [Signature(tuple(shared))]
+    return [Signature(frames) for frames in stacks]
 
 
 def _shared_message(one: Range) -> str:

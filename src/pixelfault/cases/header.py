@@ -55,7 +55,7 @@ def load_case(path: Path, name: str | None = None, in_corpus: bool = False) -> C
         report=table.optional("report", str),
         nearest=table.get("nearest", bool, False),
         intended=table.get("intended", bool, False),
-        found=table.choice("found", ("fuzzing",)),
+        found=table.choice("found", ("fuzzing", "reduce")),
         workaround=table.optional("workaround", str),
         control=table.get("control", bool, False),
         home=table.optional("home", str),

@@ -10,7 +10,7 @@ from typing import Any
 from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.faulthandler import parse_dump
 from pixelfault.dumps.frames import frames_of
-from pixelfault.dumps.native import HEADING
+from pixelfault.dumps.native import HEADING, fault_in
 from pixelfault.dumps.signature import Evidence
 from pixelfault.probe import endings, script
 from pixelfault.probe.dumping import DUMP_SIGNAL
@@ -98,7 +98,9 @@ def _crash(who: str, name: str, dump: str, ending: Ending) -> Result:
     evidence = replace(_evidence(dump, ending), faulted=True)
     result = Result(Outcome.CRASH, f"{who} died of {name}", name, evidence=evidence)
     _, heading, stack = dump.partition(HEADING)
-    return with_native_stack(result, heading + stack)
+    result = with_native_stack(result, heading + stack)
+    fault = fault_in(f"{ending.stderr}\n{result.native_dump}")
+    return replace(result, evidence=replace(result.evidence, fault=fault))
 
 
 def _raised(record: dict[str, Any]) -> Result:
