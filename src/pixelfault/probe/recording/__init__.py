@@ -1,0 +1,1 @@
+"""What a watched process records about its samples, files and library calls."""

@@ -1,0 +1,95 @@
+"""The file that `watch --capture` keeps, `call.pickle`: how it is written, loaded and replayed.
+
+It is a series of pickles. The first is `{"format": 1}`. Each of the others is the bytes of
+one pickled `(name, arguments, options)`: the call in flight or None, then earlier ones, last first.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import os
+import pickle
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Dict, Iterable, Tuple
+
+    Called = Tuple[str, Tuple[Any, ...], Dict[str, Any]]
+
+FORMAT = 1
+EARLIER_CALLS = 3
+_MAX_BYTES = 2**30
+_PROTOCOL = 4  # the newest that Python 3.7 reads
+
+
+def save(path: str, in_flight: Called | None, earlier: Iterable[Called]) -> str | None:
+    """Return why the call in flight could not be kept. A damaged heap may cut the file short."""
+    problem = None
+    with open(path, "wb", buffering=0) as file:
+        pickle.dump({"format": FORMAT}, file, _PROTOCOL)
+        try:
+            first = _pickled(in_flight) if in_flight else None
+        except Exception as error:
+            first, problem = None, f"{type(error).__name__}: {error}"[:200]
+        pickle.dump(first, file, _PROTOCOL)
+        with contextlib.suppress(Exception):
+            for call in earlier:
+                pickle.dump(_pickled(call), file, _PROTOCOL)
+    return problem
+
+
+def load(path: str) -> tuple[Called | None, list[Called]]:
+    """Return the call in flight, and those before it in the order in which they were made.
+
+    Like any pickle it can run code, so load it only in the target interpreter, never the driver.
+    """
+    pickles = []
+    with open(path, "rb") as file:
+        stored = pickle.load(file)["format"]
+        if stored > FORMAT:
+            raise ValueError(f"{path} has format {stored}, which needs a newer Pixelfault")
+        with contextlib.suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                pickles.append(pickle.load(file))
+    calls = [one and pickle.loads(one) for one in pickles or [None]]
+    return calls[0], calls[:0:-1]
+
+
+def replay(call: Called) -> Any:
+    """A method has its object as the first argument."""
+    name, arguments, options = call
+    if name.startswith("torch.ops."):  # an operator exists once its library is imported
+        importlib.import_module("torchvision" if ".image." in name else "torchcodec")
+    parts = name.split(".")
+    modules = 1
+    with contextlib.suppress(ImportError):
+        while parts[0] != "torch" and importlib.import_module(".".join(parts[: modules + 1])):
+            modules += 1
+    module = importlib.import_module(".".join(parts[:modules]))
+    function: Any = functools.reduce(getattr, parts[modules:], module)
+    return getattr(function, "fget", function)(*arguments, **options)
+
+
+def _pickled(call: Called) -> bytes:
+    name, arguments, options = call
+    if sum(getattr(value, "nbytes", 0) for value in (*arguments, *options.values())) > _MAX_BYTES:
+        raise MemoryError("its arguments take more than 1G")
+    arguments = tuple(_Reopened(one) if _is_undecoded(one) else one for one in arguments)
+    return pickle.dumps((name, arguments, options), _PROTOCOL)
+
+
+def _is_undecoded(value: Any) -> bool:
+    return hasattr(value, "getbands") and bool(getattr(value, "tile", None))
+
+
+class _Reopened:
+    """Pickling an image that is not decoded yet would decode it, which may be what crashed."""
+
+    def __init__(self, image: Any) -> None:
+        path = image.filename or getattr(image.fp, "name", None)
+        self._source = os.path.abspath(path) if isinstance(path, (str, bytes)) else image.fp
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return importlib.import_module("PIL.Image").open, (self._source,)

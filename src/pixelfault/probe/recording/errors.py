@@ -1,0 +1,122 @@
+"""What is known of a Python error, as plain data for the record."""
+
+from __future__ import annotations
+
+import errno
+import os
+import resource
+import time
+import traceback
+from collections import Counter
+from collections.abc import Mapping
+
+from . import inflight, record, standins
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+    from typing import Any, Iterator, Sequence
+
+_TEXT_LENGTH = 6000
+_MAX_DEPTH = 6
+
+
+def frames_of(error: BaseException) -> list[FrameType]:
+    """Return the frames that the error passed through, innermost first."""
+    return [frame for frame, _ in traceback.walk_tb(error.__traceback__)][::-1]
+
+
+def report(error: BaseException, **facts: Any) -> dict[str, Any]:
+    text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+    # A dataset often catches a decoder's error and raises its own.
+    cause = error.__cause__ or error.__context__
+    origin = cause if cause and not _call_of(error) else error
+    frames = frames_of(origin)
+    files = [inflight.pillow_file_in(frames), *record.opened[-1:]]
+    return {
+        "pid": os.getpid(),
+        "time": time.time(),
+        "kind": type(error).__name__,
+        "module": type(error).__module__,
+        "message": str(error).strip()[:500],
+        "text": text[-_TEXT_LENGTH:],
+        "call": _call_of(origin),
+        "path": next(filter(None, files), None),
+        "member": _member_in(frames),
+        "no_picture": record.no_picture[:],
+        "descriptors": _descriptors(),
+        "shared_memory": record.shared_memory(),
+        **facts,
+    }
+
+
+def _call_of(error: BaseException) -> str | None:
+    call = inflight.call_in(frames_of(error))
+    failed, name = standins.last_failure
+    if failed == id(error) and (call is None or name.startswith("cv2.")):
+        return name
+    return call.name if call else None
+
+
+def _member_in(frames: Sequence[FrameType]) -> str | None:
+    """Return the member of a tar or zip file that the failing code has in hand."""
+    for frame in frames:
+        for value in list(frame.f_locals.values()):
+            if type(value).__name__ in ("TarInfo", "ZipInfo"):
+                return str(getattr(value, "name", None) or value.filename)
+    return None
+
+
+def _descriptors() -> tuple[int, int]:
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    try:
+        return len(os.listdir("/proc/self/fd")) - 1, limit
+    except OSError as error:
+        return (limit if error.errno == errno.EMFILE else 0), limit
+
+
+def odd_one(samples: Sequence[Any], usual: Any = None) -> dict[str, Any] | None:
+    """Find the sample that differs from most. With no majority, a good earlier sample decides."""
+    forms = [dict(form_of(sample)) for sample in samples]
+    for field in dict.fromkeys(field for form in forms for field in form):
+        found = [form.get(field, "missing") for form in forms]
+        counts = Counter(found)
+        if len(counts) > 1:
+            before = (usual or {}).get(field)
+            common = max(counts, key=lambda form: (counts[form], form == before))
+            position = next(at for at, form in enumerate(found) if form != common)
+            tied = list(counts.values()).count(counts[common]) > 1
+            return {
+                "position": position,
+                "usual_position": found.index(common),
+                "field": field,
+                "form": found[position],
+                "usual": common,
+                "alike": counts[common],
+                "of": len(found),
+                "certain": not tied or common == before,
+            }
+    return None
+
+
+def usual_form(batch: Any) -> dict[str, str]:
+    """Return the shapes of one sample, from a batch in which they were stacked."""
+    return {field: form.partition("x")[2] for field, form in form_of(batch)}
+
+
+def form_of(value: Any, field: str = "", depth: int = _MAX_DEPTH) -> Iterator[tuple[str, str]]:
+    """Yield each part of a sample with what must agree for the part to be stacked."""
+    if hasattr(value, "shape") and hasattr(value, "dtype"):
+        yield field, "x".join(map(str, value.shape)) or "a number"
+    elif isinstance(value, (int, float)):
+        yield field, "a number"
+    elif isinstance(value, Mapping) and depth:
+        yield field, "a mapping"
+        for key, item in list(value.items())[:64]:
+            yield from form_of(item, f"{field}[{key!r}]", depth - 1)
+    elif isinstance(value, (list, tuple)) and depth:
+        yield field, f"a sequence of {len(value)}"
+        for at, item in enumerate(value[:16]):
+            yield from form_of(item, f"{field}[{at}]", depth - 1)
+    else:
+        yield field, "None" if value is None else f"a {type(value).__name__}"

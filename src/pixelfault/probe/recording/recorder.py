@@ -1,0 +1,116 @@
+"""Start recording, and hook each library when the program imports it."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # `signal` would import `enum` in every process
+import atexit
+import faulthandler
+import os
+import sys
+
+from .. import native
+from ..importhooks import around_import
+from . import inflight, record, standins
+
+TYPE_CHECKING = False  # importing typing would slow the start of every watched process
+if TYPE_CHECKING:
+    from types import FrameType, ModuleType
+    from typing import Callable
+
+_capture: ModuleType | None = None
+_entry_when_last_asked: FrameType | None = None
+
+
+def start(folder: str, capturing: bool, stack_signal: int) -> None:
+    global _capture
+    record.start(folder)
+    os.register_at_fork(after_in_child=_harmless(lambda: _after_fork(folder)))
+    atexit.register(_harmless(_at_exit))
+    _signal.signal(stack_signal, _harmless(_write_stacks))
+    _signal.siginterrupt(stack_signal, False)
+    native.at_fault(_harmless(_at_fault))
+    standins.stand_in_for_open()
+    _after_import("torch.utils.data.dataloader", _follow_loaders)
+    _after_import("cv2", standins.stand_in_for_opencv)
+    _after_import("torchvision.io.image", standins.stand_in_for_torchvision)
+    _after_import("torchcodec", standins.stand_in_for_torchcodec)
+    if capturing:
+        from collections import deque
+
+        from . import capture  # now, since a dying process cannot be trusted to import
+
+        _capture = capture
+        standins.kept_calls = deque(maxlen=capture.EARLIER_CALLS + 1)
+
+
+def _harmless(function: Callable[..., None]) -> Callable[..., None]:
+    def run(*arguments: object) -> None:
+        try:  # noqa: SIM105
+            function(*arguments)
+        except Exception:  # if the recorder fails, the run goes on
+            pass
+
+    return run
+
+
+def _after_import(name: str, hook: Callable[[], None]) -> None:
+    around_import(name, lambda: None, _harmless(hook))
+
+
+def _follow_loaders() -> None:
+    from . import loaders
+
+    loaders.follow()
+
+
+def _after_fork(folder: str) -> None:
+    record.start(folder, forked=True)
+    if _capture:
+        standins.kept_calls.clear()
+
+
+def _at_fault() -> None:
+    frames = list(inflight.outwards(sys._getframe()))
+    if all(map(inflight.is_ours, frames)):
+        # One of a library's own threads has faulted, on behalf of a Python thread that waits.
+        stacks = (list(inflight.outwards(frame)) for frame in sys._current_frames().values())
+        frames = next((stack for stack in stacks if inflight.call_in(stack)), frames)
+    call = inflight.call_in(frames)
+    # The surest facts come first, since on a damaged heap any step may be the last.
+    spot = {"call": call and call.name, "pillow_file": inflight.pillow_file_in(frames)}
+    record.note(at_fault=spot, shared_memory=record.shared_memory())
+    if call:
+        record.note(at_fault={**spot, "arguments": call.described()})
+    handles = sys.modules.get(f"{__package__}.handles")
+    if handles:
+        handles.look_for_moves()
+    if _capture:
+        earlier = list(standins.kept_calls)[::-1][record.numbers[record.IN_CALL] :]
+        in_flight = call and (call.name, call.arguments, call.options)
+        path = record.own_path(".call")
+        record.note(not_captured=_capture.save(path, in_flight, earlier[: _capture.EARLIER_CALLS]))
+
+
+def _write_stacks(_: int, frame: FrameType | None) -> None:
+    """Python runs this between two instructions, with the GIL held: no stack can change."""
+    global _entry_when_last_asked
+    frames = list(inflight.outwards(frame))
+    call = inflight.call_in(frames)
+    # Only a call that two looks have found in flight is one that does not return.
+    stays = call is not None and call.frame is _entry_when_last_asked
+    _entry_when_last_asked = call.frame if call and not stays else None
+    spot = {"call": call and call.name, "pillow_file": inflight.pillow_file_in(frames)}
+    record.note(when_asked=spot if stays else {})
+    draft = record.own_path(".draft")
+    with open(draft, "w") as file:
+        faulthandler.dump_traceback(file, all_threads=True)
+    os.replace(draft, record.own_path(".stack"))
+
+
+def _at_exit() -> None:
+    record.numbers[record.EXITING] = 1
+    error = getattr(sys, "last_value", None)
+    if isinstance(error, Exception):
+        from . import errors
+
+        record.note(uncaught=errors.report(error))
