@@ -1,3 +1,4 @@
+import json
 import os
 import select
 import subprocess
@@ -28,9 +29,9 @@ def start(tmp_path, cli_variables):
     """start(*command) runs it under `watch`, and returns at once."""
     started = []
 
-    def run(*command, **options):
+    def run(*command, flags=(), **options):
         process = subprocess.Popen(
-            [sys.executable, "-m", "pixelfault", "watch", "--", *map(str, command)],
+            [sys.executable, "-m", "pixelfault", "watch", *flags, "--", *map(str, command)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -54,3 +55,14 @@ def start(tmp_path, cli_variables):
 def kept(tmp_path):
     """kept() gives the dumps in the artifacts folder, by file name."""
     return lambda: {path.name: path.read_text() for path in tmp_path.glob("artifacts/*/*.txt")}
+
+
+@pytest.fixture
+def diagnosis(tmp_path):
+    """diagnosis() gives the one `diagnosis.json` that was written."""
+
+    def read():
+        [path] = tmp_path.glob("artifacts/*/diagnosis.json")
+        return json.loads(path.read_text())
+
+    return read

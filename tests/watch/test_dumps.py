@@ -15,24 +15,27 @@ def test_a_crash_is_dumped_explained_and_repeated(cli, script, kept):
     path = script(f"def step():\n    {SEGFAULT}\nstep()")
     process = cli("watch", "--", PYTHON, path)
     assert (process.returncode, process.stdout) == (-signal.SIGSEGV, "")
-    [(name, dump)] = kept().items()
+    [dump] = kept().values()
     assert "died of SIGSEGV" in dump
     assert "line 2 in step" in dump
-    for phrase in (name, "Fatal Python error", f"{path}:2 in step", "No match"):
+    for phrase in (f"{path}:2 in step", "string_at", "artifacts/watch-"):
         assert phrase in process.stderr
+    assert process.stderr.startswith("pixelfault: Cause: native-crash.")
+    assert len(process.stderr.splitlines()) <= 10
 
 
-def test_a_known_crash_is_named(cli, script):
+def test_a_known_crash_is_named(cli, script, diagnosis):
     script(f"def decode_png():\n    {SEGFAULT}", "torchvision/io/image.py")
     process = cli("watch", "--", PYTHON, "-c", "import torchvision.io.image as i; i.decode_png()")
-    assert "match: torchvision/png_bad_checksum_crash" in process.stderr
+    assert "torchvision/png_bad_checksum_crash" in diagnosis()["cases"]
+    assert diagnosis()["cases"][0] in process.stderr
 
 
-def test_a_known_exception_is_named(cli, script, kept):
+def test_an_error_that_only_resembles_a_case_gets_no_advice(cli, script, tmp_path):
     process = cli("watch", "--", PYTHON, script("image = None\nprint(image.shape)"))
     assert process.returncode == 1
-    assert "Weak match: opencv/imread_none_in_worker_error" in process.stderr
-    assert ["AttributeError" in dump for dump in kept().values()] == [True]
+    assert "pixelfault" not in process.stderr
+    assert not (tmp_path / "artifacts").exists()
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
@@ -63,7 +66,7 @@ def test_each_dead_worker_has_its_own_dump(cli, script, kept, method):
 def test_a_program_that_enables_faulthandler_is_still_dumped(cli, kept, where):
     code = f"import faulthandler, os; faulthandler.enable({where}); {SEGFAULT}"
     process = cli("watch", "--", PYTHON, "-c", code)
-    assert process.stderr.count("Fatal Python error") == len(kept()) == 1
+    assert process.stderr.count("Cause: native-crash") == len(kept()) == 1
 
 
 def test_a_programs_own_dump_file_is_respected(cli, tmp_path):
@@ -79,10 +82,11 @@ def test_a_replaced_pythonpath_still_gives_a_dump_on_stderr(cli):
     assert "PYTHONPATH was replaced" in process.stderr
 
 
-def test_sigkill_is_explained(cli):
+def test_sigkill_alone_is_not_blamed_on_memory(cli, diagnosis):
     process = cli("watch", "--", "sh", "-c", "kill -9 $$")
     assert process.returncode == -signal.SIGKILL
-    assert "ran out of memory" in process.stderr
+    assert (diagnosis()["cause"], diagnosis()["advice"]) == ("unknown", [])
+    assert "SIGKILL" in process.stderr
 
 
 def test_an_unwritable_folder_loses_neither_dump_nor_status(cli, script):
@@ -142,8 +146,8 @@ def test_a_long_run_piles_up_no_files_and_a_death_is_kept_at_once(start, script,
     watched.line()
     assert "died of SIGSEGV" in watched.line("stderr")
     assert len(kept()) == 1
-    eventually(lambda: len(list(tmp_path.glob("pixelfault-*/*"))) == 1)
-    [living] = tmp_path.glob("pixelfault-*/*")
+    eventually(lambda: len(list(tmp_path.glob("pixelfault-*/[0-9]*"))) == 2)
+    [living] = tmp_path.glob("pixelfault-*/*.txt")
     os.utime(living, (0, 0))  # old enough for a cleaner of temp files to take it
     eventually(lambda: living.stat().st_mtime > 0)
     assert watched.finish()[0] == 0

@@ -121,7 +121,7 @@ def test_each_signal_arrives_once(start, script, send, leaves):
 def test_a_signal_that_ends_it_leaves_nothing_running(start, number, tmp_path):
     watched = start("sh", "-c", "echo ready; exec sleep 600")
     watched.line()
-    eventually(lambda: len(psutil.Process(watched.pid).children()) == 2)
+    eventually(lambda: len(psutil.Process(watched.pid).children()) == 3)
     children = psutil.Process(watched.pid).children()
     os.kill(watched.pid, number)
     eventually(lambda: not any(running(child.pid) for child in children))

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import atexit
 import faulthandler
 import os
-import sys
 
 from . import dumping
 
@@ -13,13 +11,19 @@ TYPE_CHECKING = False  # importing typing would slow the start of every watched 
 if TYPE_CHECKING:
     from typing import Any
 
+# Two more ways to ask for stacks. Unlike DUMP_SIGNAL, neither reads a stack that may be changing.
+GENTLE_SIGNAL = dumping.DUMP_SIGNAL + 1
+"""All threads, at the next point at which Python may run."""
+OWN_THREAD_SIGNAL = dumping.DUMP_SIGNAL + 2
+"""At once, but only the thread that the signal has stopped."""
+
 _enable = faulthandler.enable
 
 
-def variables_for_children(folder: str) -> dict[str, str]:
+def variables_for_children(folder: str, capture: bool = False) -> dict[str, str]:
     return {
         **dumping.variables_for_children(folder),
-        "PIXELFAULT_WATCHED": "1",
+        "PIXELFAULT_WATCHED": "capture" if capture else "1",
         # Where a launcher replaces PYTHONPATH, this still puts a dump on stderr.
         "PYTHONFAULTHANDLER": "1",
     }
@@ -28,13 +32,24 @@ def variables_for_children(folder: str) -> dict[str, str]:
 def install(folder: str) -> None:
     dumping.install(folder)
     faulthandler.enable = _enable_unless_on_stderr  # type: ignore[assignment, unused-ignore]
-    atexit.register(_keep_uncaught_exception)
+    _answer_for_own_thread()
+    os.register_at_fork(after_in_child=_answer_for_own_thread)
+    try:
+        from .recording import recorder
+
+        recorder.start(folder, os.environ.get("PIXELFAULT_WATCHED") == "capture", GENTLE_SIGNAL)
+    except Exception:  # such as a Python without ctypes: the run goes on, with dumps alone
+        pass
+
+
+def _answer_for_own_thread() -> None:
+    faulthandler.register(OWN_THREAD_SIGNAL, dumping._descriptor, all_threads=False)
 
 
 def _enable_unless_on_stderr(file: Any = None, *arguments: Any, **options: Any) -> None:
     """faulthandler has one destination, and torch's `@record` and pytest set it to stderr.
 
-    `watch` prints a dump on stderr too, so only a file of the program's own takes it away.
+    `watch` says where it has kept the dump, so only a file of the program's own takes it away.
     """
     _enable(file, *arguments, **options)
     descriptor = file.fileno() if hasattr(file, "fileno") else file
@@ -47,17 +62,3 @@ def _is_stderr(descriptor: int) -> bool:
         return os.path.sameopenfile(descriptor, 2)
     except OSError:  # stderr is closed
         return False
-
-
-def _keep_uncaught_exception() -> None:
-    """Read at exit, since replacing `sys.excepthook` changes what some libraries do."""
-    error = getattr(sys, "last_value", None)
-    if not isinstance(error, Exception):
-        return
-    try:
-        import traceback
-
-        with open(dumping.dump_path(), "a", encoding="utf-8", errors="replace") as file:
-            traceback.print_exception(type(error), error, error.__traceback__, file=file)
-    except Exception:  # the program's own ending must stand as it is
-        pass

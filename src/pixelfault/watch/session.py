@@ -1,30 +1,29 @@
-"""One watched command, from its start to the explanation of its death."""
+"""One watched command, from its start to the diagnosis of its death or its hang."""
 
 import contextlib
-import os
-import signal
-import tempfile
+import functools
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pixelfault import files
-from pixelfault.dumps.faulthandler import SIGNALS
-from pixelfault.probe import watched
+from pixelfault.diagnosis.diagnosis import Cause
+from pixelfault.diagnosis.wording import describe
+from pixelfault.probe import endings, tree, watched
 from pixelfault.probe.dumping import DUMP_SIGNAL
+from pixelfault.runner.native import end_stalled
 from pixelfault.terminal import say
+from pixelfault.watch import findings, handles, hangs, shortage
+from pixelfault.watch.findings import Finding
 from pixelfault.watch.folder import DumpFolder, ProcessDump
+from pixelfault.watch.keeping import KeptFolder
+from pixelfault.watch.processes import Process, Processes
 from pixelfault.watch.relay import Relay
 
+HANG_STATUS = 124  # as `timeout` gives
 _SWEEP_SECONDS = 2.0
-_SHOWN_DUMPS = 3
-_FAULTS = {-signal.Signals[name]: name for name in SIGNALS.values()}
-_OUT_OF_REACH = (
-    "Out of reach are other languages, Python before 3.7 or with -I, -E or -S, and a process whose "
-    "PYTHONPATH was replaced. If there is a dump in the output, give it to `pixelfault explain`."
-)
+_STALL_WHEN_ASKED = 3.0
 
 
 @dataclass(frozen=True)
@@ -32,31 +31,198 @@ class Reading:
     """What the front end makes of some dumps."""
 
     text: str
+    """Advice, one piece to a line."""
     notable: bool
-    """They show a known bug, or a worker's death."""
+    """They show a known bug."""
+    cases: tuple[str, ...] = ()
 
 
-def watch(command: Sequence[str], artifacts: Path, read: Callable[[str], Reading]) -> int:
+def watch(
+    command: Sequence[str],
+    artifacts: Path,
+    read: Callable[[str], Reading],
+    hang_after: float = 600.0,
+    kill_on_hang: bool = False,
+    capture: bool = False,
+) -> int:
     """Return the command's ending, for `end_as`. Nothing is printed or kept if all goes well."""
-    with tempfile.TemporaryDirectory(prefix="pixelfault-", ignore_cleanup_errors=True) as scratch:
-        folder = DumpFolder(Path(scratch).resolve())
-        session = _Session(folder, artifacts.absolute(), read)
-        relay = Relay(command, watched.variables_for_children(scratch))
-        next_sweep = time.monotonic() + _SWEEP_SECONDS
+    with files.scratch_folder() as scratch:
+        session = _Session(scratch.resolve(), KeptFolder(artifacts.absolute()), read)
+        relay = Relay(command, watched.variables_for_children(str(scratch), capture))
         while (ending := relay.ending()) is None:
-            number = relay.next_signal(_SWEEP_SECONDS)
-            if number == DUMP_SIGNAL:
-                with _harmlessly():
-                    session.dump_everything()
-            elif number:
+            number = relay.next_signal(max(0.0, session.next_look - time.monotonic()))
+            if number and number != DUMP_SIGNAL:
                 relay.pass_on(number)
-            elif time.monotonic() >= next_sweep:
-                next_sweep = time.monotonic() + _SWEEP_SECONDS
-                with _harmlessly():
-                    session.keep_crashes()
+                continue
+            with _harmlessly():
+                session.look()
+                if number:
+                    session.dump_everything()
+                elif hang := session.new_hang(hang_after):
+                    session.report_hang(hang, relay.pid if kill_on_hang else None)
+        if session.killed:
+            return HANG_STATUS
         with _harmlessly():
-            session.finish(ending)
+            session.finish(ending, relay.pid)
+    if session.lost_a_loader and not ending:
+        _tell("the command exited with 0, but a process that loads data died, so the status is 1")
+        return 1
     return ending
+
+
+class _Session:
+    def __init__(self, scratch: Path, kept: KeptFolder, read: Callable[[str], Reading]) -> None:
+        self._scratch, self._kept, self._read = scratch, kept, read
+        self._folder = DumpFolder(scratch)
+        self._processes = Processes(scratch)
+        self._crash: Finding | None = None
+        """The first, which often causes the others."""
+        self._hang: hangs.Hang | None = None
+        self._concluded = False
+        self._longest_pause = self._next_sweep = self.next_look = 0.0
+        self.killed = self.lost_a_loader = False
+
+    def look(self) -> None:
+        now = time.monotonic()
+        self.next_look = now + self._processes.interval
+        self._processes.look()
+        if now >= self._next_sweep:
+            self._next_sweep = now + _SWEEP_SECONDS
+            end_stalled(self._scratch, self._processes.living)
+            # At once, since a run that has lost a worker may hang until it is killed, and we too.
+            if self._keep_crashes() and self._crash:
+                self._conclude(self._crash, briefly=True)
+            self._prepare_for_oom_kill()
+
+    def new_hang(self, after: float) -> hangs.Hang | None:
+        if self._hang and self._hang.is_over:
+            self._take_back(self._hang)
+        # A run that has come back from one pause may pause as long again.
+        after = max(after, 2 * self._longest_pause)
+        return None if self._hang or self.killed else hangs.find_hang(self._processes, after)
+
+    def report_hang(self, hang: hangs.Hang, command_to_end: int | None) -> None:
+        self._hang, stuck = hang, hang.stuck
+        family = [hang.waiter or stuck, *self._processes.below(hang.waiter or stuck)]
+        dumps: list[ProcessDump] = []
+        with _harmlessly():
+            dumps = self._ask([one for one in family if one.record.steps or one is stuck])
+        if command_to_end and not hang.is_over:
+            self.killed = True
+            everyone = {command_to_end, *tree.descendants(command_to_end), *self._processes.living}
+            own = next((dump for dump in dumps if dump.pid == stuck.pid), None)
+            is_telling = own and not hangs.is_own_loop(hang, own)
+            hangs.end_run(list(everyone), stuck.pid if is_telling else None)
+            self._processes.look()
+            if own and own.in_native_code:
+                dumps[dumps.index(own)] = self._folder.with_last_stack(own)
+        self._keep(dumps)
+        self._conclude(self._crash or findings.of_hang(hang, dumps, self._processes))
+        if self.killed:
+            _tell(f"ended the run, as --kill-on-hang asks (exit status {HANG_STATUS})")
+
+    def dump_everything(self) -> None:
+        self._keep_crashes()
+        hang = hangs.find_hang(self._processes, _STALL_WHEN_ASKED)
+        self._keep(dumps := self._ask(None))
+        if self._crash:
+            self._conclude(self._crash)
+        elif hang and not hang.is_over:
+            self._conclude(findings.of_hang(hang, dumps, self._processes))
+        elif dumps:
+            self._conclude(findings.of_stacks(dumps, self._processes))
+        else:
+            _tell(f"no Python process could be asked for a dump. {findings.OUT_OF_REACH}")
+
+    def finish(self, ending: int, command: int) -> None:
+        self._keep_crashes(everything=True)
+        deaths = endings.deaths(str(self._scratch))
+        finding = self._crash or findings.of_run(ending, command, deaths, self._processes)
+        if finding and finding.is_death and finding.process:
+            self.lost_a_loader = bool(finding.process.record.steps)
+        if finding and not (ending or self._crash or self.lost_a_loader):
+            finding = None  # the program has killed a helper of its own
+        # Whoever ends a hung run does not change why it hung.
+        if self._hang and ending and not (finding and finding.diagnosis.cause is not Cause.UNKNOWN):
+            return
+        if finding and (not finding.is_ordinary or self._reading(finding).notable):
+            if not self._crash:
+                self._keep(finding.dumps)
+            self._conclude(finding)
+            return
+        if self._hang:
+            self._take_back(self._hang)
+        elif not ending:
+            self._kept.discard_diagnosis()
+        if handle := findings.unsafe_handle(self._processes):
+            _tell(f"{handle.evidence}. {handles.warning(handle)}")
+
+    def _ask(self, processes: Sequence[Process] | None) -> list[ProcessDump]:
+        """A process that is exiting gives up its signal handlers, so a request would kill it."""
+        living = self._processes.living.values()
+        pids = {one.pid for one in processes} if processes else self._folder.pids()
+        dumps = self._folder.ask_the_living(
+            pids - {one.pid for one in living if one.record.exiting}
+        )
+        self._processes.look()  # they have added to their records
+        return dumps
+
+    def _keep(self, dumps: Sequence[ProcessDump]) -> None:
+        for dump in dumps:
+            try:
+                self._kept.keep_dump(dump)
+            except OSError as error:
+                problem = f"cannot write to {self._kept.path} ({error.strerror}; use --artifacts)"
+                _tell(f"{problem}, so here is a dump\n{dump}")
+
+    def _keep_crashes(self, everything: bool = False) -> bool:
+        """Return whether the first crash is among them."""
+        crashes = self._folder.sweep(everything)
+        if crashes or everything:
+            self._processes.look()
+        self._keep(crashes)
+        is_first = bool(crashes) and not self._crash
+        for dump in crashes[1:] if is_first else crashes:
+            (self._scratch / f"{dump.pid}.call").unlink(missing_ok=True)
+        if is_first:
+            self._crash = findings.of_crash(crashes[0], self._processes)
+        return is_first
+
+    def _prepare_for_oom_kill(self) -> None:
+        """Kubernetes kills a whole container at once, and then nobody is left to write."""
+        if not self._concluded and (diagnosis := shortage.near_the_limit(self._processes)):
+            self._kept.keep_diagnosis(diagnosis, self._processes)
+            _tell_once(f"memory is nearly full. The figures are kept in {self._kept.path}")
+
+    def _take_back(self, hang: hangs.Hang) -> None:
+        if self.killed or (hang.stuck.ended_at and hang.stuck.record.is_loading):
+            return  # it has ended where it was stuck
+        self._hang = None
+        self._longest_pause = max(self._longest_pause, hang.seconds)
+        _tell(f"{hang.stuck.name} went on after all, so that was a long pause and no hang")
+        if not self._crash:
+            self._kept.discard_diagnosis()
+            self._concluded = False
+
+    def _conclude(self, finding: Finding, briefly: bool = False) -> None:
+        self._concluded = True
+        reading = self._reading(finding)
+        advice = (*reading.text.splitlines(), *finding.diagnosis.advice)
+        diagnosis = replace(finding.diagnosis, cases=reading.cases, advice=advice)
+        lines = describe(diagnosis).splitlines()[: 1 if briefly else None]
+        with _harmlessly():
+            self._kept.keep_diagnosis(diagnosis, self._processes)
+            lines.append(f"  kept in:  {self._kept.path}")
+            captured = self._scratch / f"{finding.process and finding.process.pid}.call"
+            if finding.process and captured.exists():
+                self._kept.keep_call(finding.process, captured)
+        _tell("\n".join(lines))
+
+    def _reading(self, finding: Finding) -> Reading:
+        with _harmlessly():
+            if finding.dumps:
+                return self._read("\n".join(map(str, finding.dumps)))
+        return Reading("", notable=False)
 
 
 @contextlib.contextmanager
@@ -65,74 +231,11 @@ def _harmlessly() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        _tell(f"could not report: {error}")
-
-
-class _Session:
-    def __init__(self, folder: DumpFolder, artifacts: Path, read: Callable[[str], Reading]) -> None:
-        self._folder = folder
-        self._kept = artifacts / f"watch-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
-        self._read = read
-        self._crashes: list[ProcessDump] = []
-        self._names: Counter[int] = Counter()
-
-    def keep_crashes(self, everything: bool = False) -> None:
-        """At once, since a run that has lost a worker may hang until it is killed, and we too."""
-        for dump in self._folder.sweep(everything):
-            self._crashes.append(dump)
-            _tell(f"process {dump.pid} {dump.state}: {self._keep(dump)}")
-
-    def dump_everything(self) -> None:
-        self.keep_crashes()
-        living = self._folder.ask_the_living()
-        for dump in living:
-            _tell(f"process {dump.pid} is {dump.state}: {self._keep(dump)}")
-        if not living:
-            _tell(f"no Python process could be asked for a dump. {_OUT_OF_REACH}")
-        if self._crashes or living:
-            _say(self._reading(self._crashes + living).text)
-
-    def finish(self, ending: int) -> None:
-        self.keep_crashes(everything=True)
-        exceptions = self._folder.exceptions if ending else []
-        if self._crashes:
-            for dump in self._crashes[:_SHOWN_DUMPS]:
-                _say(f"\n{dump}".rstrip())
-            for dump in exceptions:
-                self._keep(dump)
-            _say(self._reading(self._crashes).text)
-        elif exceptions and (reading := self._reading(exceptions)).notable:
-            for dump in exceptions:
-                _tell(f"process {dump.pid} {dump.state}: {self._keep(dump)}")
-            _say(reading.text)
-        elif ending == -signal.SIGKILL:
-            _tell(
-                "the command died of SIGKILL, which leaves no dump. Unless somebody killed it, "
-                "it ran out of memory: see `dmesg`, or the job's memory limit."
-            )
-        elif name := _FAULTS.get(ending):
-            _tell(f"the command died of {name}, and left no dump here. {_OUT_OF_REACH}")
-
-    def _reading(self, dumps: list[ProcessDump]) -> Reading:
-        reading = self._read("\n".join(map(str, dumps)))
-        return Reading(f"\n{reading.text}", reading.notable)
-
-    def _keep(self, dump: ProcessDump) -> str:
-        """Return where it is. A process that is dumped again gets another file."""
-        self._names[dump.pid] += 1
-        again = f"-{self._names[dump.pid]}" if self._names[dump.pid] > 1 else ""
-        path = self._kept / f"{dump.pid}{again}.txt"
-        try:
-            files.write_text(path, str(dump))
-        except OSError as error:
-            return f"cannot write {path} ({error.strerror}; use --artifacts), so here it is\n{dump}"
-        return str(path)
+        _tell_once(f"could not report: {getattr(error, 'strerror', None) or repr(error)}")
 
 
 def _tell(message: str) -> None:
-    _say(f"pixelfault: {message}")
+    say(f"pixelfault: {message}")
 
 
-def _say(text: str) -> None:
-    with contextlib.suppress(OSError):  # the terminal or the pipe may be gone
-        say(text)
+_tell_once = functools.lru_cache(_tell)

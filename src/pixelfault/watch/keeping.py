@@ -1,0 +1,81 @@
+"""The folder that a watched run leaves if something goes wrong."""
+
+import contextlib
+import json
+import os
+import shutil
+import time
+from collections import Counter
+from pathlib import Path
+
+from pixelfault import files
+from pixelfault.diagnosis.diagnosis import Diagnosis
+from pixelfault.watch.folder import ProcessDump
+from pixelfault.watch.processes import Process, Processes
+from pixelfault.watch.resources import Series
+
+FORMAT = 1
+"""Of `call.json` and `resources.json`."""
+_MAX_SERIES = 32
+
+
+class KeptFolder:
+    def __init__(self, artifacts: Path) -> None:
+        self.path = artifacts / f"watch-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+        self._names: Counter[int] = Counter()
+
+    def keep_dump(self, dump: ProcessDump) -> None:
+        """A process that is dumped again gets another file."""
+        self._names[dump.pid] += 1
+        again = f"-{self._names[dump.pid]}" if self._names[dump.pid] > 1 else ""
+        files.write_text(self.path / f"{dump.pid}{again}.txt", str(dump))
+
+    def keep_diagnosis(self, diagnosis: Diagnosis, processes: Processes) -> None:
+        files.write_text(self.path / "diagnosis.json", diagnosis.to_json() + "\n")
+        machine = processes.machine
+        measured = [one for one in processes.known if one.memory.series.points]
+        # The latest first, and of those the largest.
+        measured.sort(key=lambda one: one.memory.series.points[-1][:2], reverse=True)
+        resources = {
+            "format": FORMAT,
+            "memory_limit": machine.limit,
+            "oom_kills": machine.oom_kills,
+            "memory_used": _pairs(machine.used),
+            "shared_memory_size": machine.shared_memory_size,
+            "shared_memory_used": _pairs(machine.shared_memory),
+            "processes": [
+                {
+                    "pid": one.pid,
+                    "name": one.name,
+                    "descriptors": one.descriptors,
+                    "private_memory": _pairs(one.memory.series),
+                }
+                for one in measured[:_MAX_SERIES]
+            ],
+        }
+        files.write_text(self.path / "resources.json", json.dumps(resources) + "\n")
+
+    def discard_diagnosis(self) -> None:
+        for name in ("diagnosis.json", "resources.json"):
+            (self.path / name).unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # it holds dumps too, or was never made
+            self.path.rmdir()
+
+    def keep_call(self, process: Process, captured: Path) -> None:
+        """The pickle is only ever moved: loading it would run the dead program's code in ours."""
+        with files.replacing(self.path / "call.pickle") as draft:
+            shutil.move(captured, draft)
+        notes = process.record.notes
+        call = {
+            "format": FORMAT,
+            "call": notes.at_fault.call,
+            "arguments": notes.at_fault.arguments,
+            "calls_before": process.record.calls_before,
+            "not_captured": notes.not_captured,
+            "python": notes.python,
+        }
+        files.write_text(self.path / "call.json", json.dumps(call) + "\n")
+
+
+def _pairs(series: Series) -> list[tuple[float, int]]:
+    return [(round(point.seconds, 1), point.size) for point in series.points]

@@ -1,0 +1,178 @@
+"""A watched process's record, as `probe.recording` writes it."""
+
+import ast
+import functools
+import os
+import struct
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+from pixelfault.probe.recording import record as layout
+
+
+class Phase(IntEnum):
+    IDLE = layout.IDLE
+    STARTING = layout.STARTING
+    SAMPLE = layout.SAMPLE
+    BATCH = layout.BATCH
+
+
+@dataclass(frozen=True)
+class OddSample:
+    """The sample of a batch that differs from the others."""
+
+    field: str
+    """The part that differs, such as `['mask']`. Empty for the whole sample."""
+    form: str
+    usual: str
+    alike: int
+    of: int
+    certain: bool
+    """False if as many samples have its form as have the other."""
+    sample: tuple[int, list[str]]
+    usual_sample: tuple[int, list[str]]
+    """Each is an index, and the files that were opened for it."""
+
+
+@dataclass(frozen=True)
+class Error:
+    """A Python error, and the state of its process when it was raised."""
+
+    pid: int
+    time: float
+    kind: str
+    module: str
+    message: str
+    text: str
+    call: str | None
+    path: str | None
+    member: str | None
+    """Of a tar or zip file."""
+    no_picture: list[str | None]
+    """The file for which OpenCV had answered None, if it had. None stands for bytes in memory."""
+    descriptors: tuple[int, int]
+    """In use, and allowed."""
+    shared_memory: tuple[int, int] | None
+    """Used, and in all."""
+    in_loader: bool = False
+    index: int | None = None
+    key: str = ""
+    collating: bool = False
+    odd: OddSample | None = None
+
+    @property
+    def headline(self) -> str:
+        first_line = self.message.partition("\n")[0]
+        return f"{self.kind}: {first_line}" if first_line else self.kind
+
+
+@dataclass(frozen=True)
+class Spot:
+    """Where in a library a thread was."""
+
+    call: str | None = None
+    arguments: list[str] = field(default_factory=list)
+    pillow_file: str | None = None
+
+
+@dataclass(frozen=True)
+class Notes:
+    python: str | None = None
+    forked: bool = False
+    dataset: str | None = None
+    is_stream: bool = False
+    worker: tuple[int, int] | None = None
+    """Its number, and how many there are."""
+    rank: str | None = None
+    handles: list[tuple[str, bool]] = field(default_factory=list)
+    """Files that were open at its fork, and whether the shared offset has moved since."""
+    error: Error | None = None
+    """The last one that a DataLoader raised in this process."""
+    uncaught: Error | None = None
+    lost_batch: Error | None = None
+    when_asked: Spot = Spot()
+    """Empty unless the last two requests for its stacks found it in one and the same call."""
+    at_fault: Spot = Spot()
+    shared_memory: tuple[int, int] | None = None
+    """Used and in all, at the fault."""
+    not_captured: str | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    phase: Phase = Phase.IDLE
+    steps: int = 0
+    """Rises with every sample, and every batch asked for."""
+    index: int | None = None
+    key: str = ""
+    """A sample's key that is no number, or else the indices of the batch."""
+    waiting: int = 0
+    path: str | None = None
+    opens: int = 0
+    calls: int = 0
+    recent_calls: tuple[str, ...] = ()
+    """Oldest first."""
+    in_call: bool = False
+    exiting: bool = False
+    """Its exit handlers have run. Those of a forked worker never do."""
+    raw_notes: bytes = b""
+
+    @property
+    def is_loading(self) -> bool:
+        return self.phase in (Phase.SAMPLE, Phase.BATCH)
+
+    @property
+    def call(self) -> str | None:
+        """The call in flight, as far as it is known with no stack."""
+        return self.notes.at_fault.call or (self.recent_calls[-1] if self.in_call else None)
+
+    @property
+    def calls_before(self) -> tuple[str, ...]:
+        return self.recent_calls[:-1] if self.in_call else self.recent_calls
+
+    @functools.cached_property
+    def notes(self) -> Notes:
+        try:
+            facts: dict[str, Any] = ast.literal_eval(self.raw_notes.decode(errors="replace"))
+        except (SyntaxError, ValueError):  # none yet, or cut short by a death
+            return Notes()
+        for name in {"error", "uncaught", "lost_batch"} & facts.keys():
+            error = facts[name]
+            odd = OddSample(**error["odd"]) if "odd" in error else None
+            facts[name] = Error(**{**error, "odd": odd, "index": index_of(error.get("index"))})
+        for name in {"when_asked", "at_fault"} & facts.keys():
+            facts[name] = Spot(**facts[name])
+        return Notes(**facts)
+
+
+def index_of(number: int | None) -> int | None:
+    return None if number == layout.NO_INDEX else number
+
+
+def parse_record(data: bytes) -> Record:
+    """A record that is still being made, or that a stray native write has hit, reads as empty."""
+    try:
+        numbers = layout.NUMBERS.unpack_from(data)
+        phase, calls = Phase(numbers[layout.PHASE]), numbers[layout.CALLS]
+    except (struct.error, ValueError):
+        return Record()
+    width = layout.RING_NAME.size
+    recent = (
+        layout.read((layout.RING_START + call % layout.RING_SLOTS * width, width), data)
+        for call in range(max(0, calls - layout.RING_SLOTS), calls)
+    )
+    return Record(
+        phase=phase,
+        steps=numbers[layout.STEPS],
+        index=index_of(numbers[layout.INDEX]) if phase is Phase.SAMPLE else None,
+        key=layout.read(layout.KEY, data).decode(errors="replace"),
+        waiting=numbers[layout.WAITING],
+        path=os.fsdecode(layout.read(layout.FILE, data)) or None,
+        opens=numbers[layout.OPENS],
+        calls=calls,
+        recent_calls=tuple(name.decode(errors="replace") for name in recent),
+        in_call=bool(numbers[layout.IN_CALL] and calls),
+        exiting=bool(numbers[layout.EXITING]),
+        raw_notes=layout.read(layout.NOTES, data),
+    )

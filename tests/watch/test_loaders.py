@@ -1,0 +1,208 @@
+"""What `watch` sees inside real DataLoaders."""
+
+import json
+import signal
+import subprocess
+import textwrap
+
+import pytest
+from PIL import Image
+from support import SEGFAULT
+
+from pixelfault.stacks.choice import Choice
+
+pytestmark = pytest.mark.stacks
+
+TRAINING = """\
+import os, sys, time, torch
+from torch.utils.data import DataLoader, Dataset, IterableDataset, Subset
+{top}
+class Pictures(Dataset):
+    def __len__(self):
+        return 8
+    def __getitem__(self, index):
+{item}
+        return index
+if __name__ == "__main__":
+    for batch in DataLoader({dataset}, batch_size=4, {options}):
+        {step}
+"""
+
+
+@pytest.fixture
+def train(cli, script, tmp_path):
+    """train(item) watches a training loop whose `__getitem__` has that body."""
+    for index in range(8):
+        Image.new("L", (8, 8)).save(tmp_path / f"{index}.png")
+
+    def run(item, *flags, stack="2021", options="num_workers=2", launcher=(), **parts):
+        parts = {"top": "", "dataset": "Pictures()", "step": "pass", **parts}
+        parts["top"] = textwrap.dedent(parts["top"])
+        item = textwrap.indent(textwrap.dedent(item), " " * 8)
+        path = script(TRAINING.format(item=item, options=options, **parts), "train.py")
+        return cli("watch", *flags, "--", Choice(stack).open().python, *launcher, path)
+
+    return run
+
+
+def crash_on_five(reader="open(f'{index}.png', 'rb').close()"):
+    return f"{reader}\nif index == 5:\n    {SEGFAULT}"
+
+
+@pytest.mark.parametrize("stack", ["2021", "latest"])
+def test_the_dump_comes_from_inside_the_worker(train, kept, diagnosis, tmp_path, stack):
+    process = train(crash_on_five(), stack=stack)
+    [dump] = kept().values()
+    for phrase in ("died of SIGSEGV", "in __getitem__", "in _worker_loop", "== native fault"):
+        assert phrase in dump
+    found = diagnosis()
+    assert (found["cause"], found["index"]) == ("native-crash", 5)
+    assert found["path"] == str(tmp_path / "5.png")
+    assert "string_at" in found["native_frames"]
+    assert process.returncode == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "num_workers=0",
+        "num_workers=1, multiprocessing_context='spawn'",
+        "num_workers=1, multiprocessing_context='forkserver'",
+    ],
+)
+def test_the_sample_is_named_however_workers_start(train, diagnosis, tmp_path, options):
+    train(crash_on_five(), options=options)
+    assert (diagnosis()["index"], diagnosis()["path"]) == (5, str(tmp_path / "5.png"))
+
+
+@pytest.mark.parametrize(
+    ("module", "reader"), [("cv2", "cv2.imread"), ("torchvision", "torchvision.io.read_image")]
+)
+def test_a_file_that_native_code_opens_is_named(train, diagnosis, tmp_path, module, reader):
+    train(crash_on_five(f"{reader}(f'{{index}}.png')"), top=f"import {module}")
+    assert diagnosis()["path"] == str(tmp_path / "5.png")
+
+
+def test_a_stream_gives_its_position(train, diagnosis):
+    top = f"""
+        class Stream(IterableDataset):
+            def __iter__(self):
+                yield from range(6)
+                {SEGFAULT}
+    """
+    train("pass", top=top, dataset="Stream()", options="num_workers=1")
+    assert diagnosis()["index"] == 6
+    assert "position 6" in diagnosis()["summary"]
+
+
+def test_a_rank_is_named(train, diagnosis):
+    item = f"if index == 5 and os.environ['RANK'] == '1':\n    {SEGFAULT}"
+    launcher = ("-m", "torch.distributed.run", "--standalone", "--nproc_per_node=2")
+    process = train(item, launcher=(*launcher, "--max_restarts=0", "--monitor_interval=0.2"))
+    assert diagnosis()["index"] == 5
+    assert "of rank 1" in diagnosis()["summary"]
+    assert process.returncode
+
+
+def test_a_file_that_cannot_be_decoded_is_named(train, diagnosis, tmp_path):
+    (tmp_path / "6.png").write_text("<html>")
+    train("PIL.Image.open(f'{index}.png').load()", top="import PIL.Image")
+    found = diagnosis()
+    assert (found["cause"], found["index"], found["call"]) == ("bad-file", 6, "PIL.Image.open")
+    assert found["path"] == str(tmp_path / "6.png")
+
+
+def test_a_mistake_in_a_worker_names_the_sample_and_blames_no_file(train, diagnosis):
+    train("open(f'{index}.png').close(); 1 / (index - 3)")
+    found = diagnosis()
+    assert (found["cause"], found["index"], found["advice"]) == ("unknown", 3, [])
+
+
+def test_the_odd_sample_of_a_batch_is_named(train, diagnosis, tmp_path):
+    Image.new("RGB", (8, 8)).save(tmp_path / "4.png")
+    item = "return {'mask': numpy.array(PIL.Image.open(f'{index}.png'))}"
+    train(item, top="import numpy, PIL.Image")
+    found = diagnosis()
+    assert (found["cause"], found["index"]) == ("mismatched-samples", 4)
+    assert found["path"] == str(tmp_path / "4.png")
+    assert "8x8x3" in found["summary"]
+
+
+@pytest.mark.parametrize(
+    ("stall", "cause"), [("while True: pass", "busy-loop"), ("LOCK.acquire()", "deadlock")]
+)
+def test_a_hang_is_blocked_or_spinning(train, diagnosis, stall, cause):
+    top = "import threading; LOCK = threading.Lock(); LOCK.acquire()"
+    item = f"if index == 5:\n    {stall}"
+    process = train(item, "--hang-after", 1.5, "--kill-on-hang", top=top)
+    assert (process.returncode, diagnosis()["cause"], diagnosis()["index"]) == (124, cause, 5)
+    assert any("train.py:9 in __getitem__" in line for line in diagnosis()["evidence"])
+
+
+def test_a_long_validation_is_no_hang(train, tmp_path):
+    process = train("pass", "--hang-after", 1.5, "--kill-on-hang", step="time.sleep(2.5)")
+    assert (process.returncode, process.stderr) == (0, "")
+    assert not (tmp_path / "artifacts").exists()
+
+
+def test_a_sample_that_was_only_slow_is_taken_back(train, tmp_path):
+    item = "end = time.time() + 5\nwhile index == 5 and time.time() < end:\n    time.sleep(0.1)"
+    process = train(item, "--hang-after", 1.5)
+    assert process.returncode == 0
+    assert "Cause: deadlock" in process.stderr and "no hang" in process.stderr
+    assert not list(tmp_path.glob("artifacts/*/diagnosis.json"))
+
+
+def test_a_handle_from_before_the_fork_is_blamed_and_not_the_data(train, diagnosis, tmp_path):
+    top = """
+        import multiprocessing
+        with open("rows.bin", "wb") as file:
+            file.write(bytes(range(8)))
+        ROWS, BOTH = open("rows.bin", "rb", buffering=0), multiprocessing.Barrier(2)
+    """
+    item = "ROWS.seek(index); BOTH.wait(); row = ROWS.read(1); BOTH.wait()\nassert row[0] == index"
+    train(item, top=top)
+    found = diagnosis()
+    assert (found["cause"], found["path"]) == ("inherited-handle", str(tmp_path / "rows.bin"))
+
+
+def test_steady_growth_before_a_kill_is_told_with_figures(train, diagnosis, tmp_path):
+    item = """
+        KEPT.append(b"x" * 2**22)
+        time.sleep(0.1)
+        if index == 30:
+            os.kill(os.getpid(), 9)
+    """
+    train(item, top="KEPT = []", dataset="Subset(Pictures(), range(99))", options="num_workers=1")
+    assert diagnosis()["cause"] == "out-of-memory"
+    assert "private memory grew steadily" in diagnosis()["evidence"][0]
+    [resources] = tmp_path.glob("artifacts/*/resources.json")
+    processes = json.loads(resources.read_text())["processes"]
+    [sizes] = [one["private_memory"] for one in processes if "worker" in one["name"]]
+    assert sizes[-1][1] - sizes[0][1] > 50 * 2**20
+
+
+def test_descriptors_are_counted(train, diagnosis):
+    top = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200)); KEPT = []"
+    train("KEPT.extend(open('1.png') for _ in range(60))", top=top)
+    assert diagnosis()["cause"] == "open-files"
+    assert "the limit is 200" in diagnosis()["evidence"][0]
+
+
+def test_a_death_that_the_program_hides_is_no_success(train, diagnosis):
+    process = train(crash_on_five(), top="sys.excepthook = lambda *_: os._exit(0)")
+    assert (process.returncode, diagnosis()["index"]) == (1, 5)
+
+
+def test_the_captured_call_crashes_again(train, diagnosis, tmp_path):
+    item = "cv2.imread('\\udcff.png' if index == 5 else '1.png')"
+    train(item, "--capture", top="import cv2", stack="latest")
+    assert (diagnosis()["call"], diagnosis()["index"]) == ("cv2.imread", 5)
+    [folder] = tmp_path.glob("artifacts/*")
+    call = json.loads((folder / "call.json").read_text())
+    assert (call["format"], call["call"]) == (1, "cv2.imread")
+    code = "import capture, sys; capture.replay(capture.load(sys.argv[1])[0])"
+    from pixelfault.probe import recording
+
+    command = [call["python"], "-B", "-c", code, folder / "call.pickle"]
+    assert subprocess.call(command, cwd=recording.__path__[0]) == -signal.SIGSEGV
