@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pixelfault.check.trial import CheckResult
     from pixelfault.runner.judge import Settings
     from pixelfault.runner.records import RunResult
+    from pixelfault.scan.results import ScanResult, ScanResults
     from pixelfault.stacks.choice import Choice
 
 Name = str | os.PathLike[str]
@@ -147,6 +148,76 @@ def check(
     environment = _choice(stack, python, requirements).open(["numpy"], progress=progress)
     progress(f"Checking {environment.python}")
     return concluded(check_environment(environment, ignored, everything, folder, progress))
+
+
+@_os_errors_as_setup_errors()
+def scan(
+    path: Name | None = None,
+    *,
+    stack: str | None = None,
+    python: Name | None = None,
+    requirements: Names = None,
+    loader: str | None = None,
+    dataset: str | None = None,
+    channels: int | str | Iterable[int] | None = None,
+    min_size: int | str | Iterable[int] | None = None,
+    extensions: str | Iterable[str] | None = None,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    memory: int | str | None = None,
+    cold: bool = False,
+    no_cache: bool = False,
+    scheduler: str | None = None,
+    csv: Name | None = None,
+    good: Name | None = None,
+    quarantine: Name | None = None,
+    quarantine_warnings: bool = False,
+    quarantine_most: bool = False,
+    artifacts: Name | None = None,
+    progress: Progress = silent,
+    on_result: "Callable[[ScanResult], object] | None" = None,
+) -> "ScanResults":
+    """Find the files that a loader cannot survive."""
+    from pixelfault.scan import settings
+    from pixelfault.scan.listing import EXTENSIONS, absolute, parse_extensions
+    from pixelfault.scan.request import Request
+    from pixelfault.scan.results import carry_out
+
+    if "" in (path, loader, dataset, channels, min_size, extensions, scheduler, csv, good):
+        raise SetupError("An argument is empty. Give it a value, or leave it out.")
+    target = None if path is None else absolute(os.fspath(path))
+    chosen = settings.choose_loader(loader, dataset, target)
+    request = Request(
+        target,
+        settings.LoadSettings(
+            chosen,
+            () if channels is None else settings.parse_channels(_joined(channels, ",")),
+            None if min_size is None else settings.parse_min_size(_joined(min_size, "x")),
+            settings.DEFAULT_TIMEOUT if timeout is None else parse_seconds(timeout),
+            settings.DEFAULT_MEMORY if memory is None else _bytes(memory),
+            cold,
+            os.getcwd() if chosen.file else "/",
+        ),
+        _choice(stack, python, requirements),
+        EXTENSIONS if extensions is None else parse_extensions(_joined(extensions, ",")),
+        jobs=jobs,
+        scheduler=scheduler,
+        use_cache=not no_cache,
+        artifacts=Path(artifacts) if artifacts else None,
+        csv=Path(csv) if csv else None,
+        good=Path(good) if good else None,
+        quarantine=Path(quarantine) if quarantine else None,
+        quarantine_warnings=quarantine_warnings,
+        quarantine_most=quarantine_most,
+    )
+    return carry_out(request, progress, on_result)
+
+
+def _joined(value: object, separator: str) -> str:
+    """Write a number, or several, as the command line takes them."""
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return separator.join(map(str, value))
+    return str(value)
 
 
 def _texts(names: Names) -> list[str]:

@@ -52,7 +52,22 @@ MOVED: dict[str, str] = {
     "report.make_thumbnail": "probe.thumbnail",
     # runner
     "runner.output": "runner.supervise",
-    # scan
+    # scan (parameters keep their released names, so some are still `lane`, `ledger` or `plan`)
+    "scan.decoding:in_batches": "scan.workers",
+    "scan.decoding:save_death": "scan.outputs",
+    "scan.lane": "scan.loader_process",
+    "scan.lane:Lane": "scan.loader_process:LoaderProcess",
+    "scan.lanes": "scan.workers",
+    "scan.lanes:Lanes": "scan.workers:LoaderPool",
+    "scan.ledger": "scan.store",
+    "scan.ledger:Ledger": "scan.store:VerdictStore",
+    "scan.outputs:FORMAT": "scan.results",
+    "scan.outputs:print_json_lines": "cli.commands.scan",
+    "scan.plan": "scan.settings",
+    "scan.plan:CHILD": "scan.settings:LOADING_CODE",
+    "scan.plan:Plan": "scan.settings:LoadSettings",
+    "scan.progress:Progress": "scan.progress:ScanProgress",
+    "scan.quarantine:Tally": "scan.quarantine:MoveCount",
     # stacks
     "stacks.libraries": "stacks.requirements",
     "stacks.libraries:TOP_LEVEL_MODULES": "libraries",

@@ -10,18 +10,18 @@ from hypothesis import strategies as st
 from support import assert_refused
 
 from pixelfault.scan.damage import damage_in
-from pixelfault.scan.ledger import Ledger
 from pixelfault.scan.listing import EXTENSIONS, Listing
+from pixelfault.scan.store import VerdictStore
 
 LATIN = os.fsdecode(b"caf\xe9.png")
 
 
 def listed(path):
-    with closing(Ledger()) as ledger:
-        listing = Listing(ledger, str(path), EXTENSIONS)
+    with closing(VerdictStore()) as store:
+        listing = Listing(store, str(path), EXTENSIONS)
         listing.fill(lambda _: None)
-        refused = {item: one.cause for item, one in ledger.verdicts()}
-        return list(ledger.pending()), refused, dict(listing.passed_over)
+        refused = {item: one.cause for item, one in store.verdicts()}
+        return list(store.pending()), refused, dict(listing.passed_over)
 
 
 def test_a_folder_with_loops_and_special_files(images, data, tmp_path):
@@ -149,7 +149,7 @@ def test_odd_names_stay_text(scan, images, data, tmp_path, script):
         (["data", "--quarantine-most"], "needs --quarantine"),
         (["data/stale.txt", "--good", "data/stale.txt"], "would overwrite"),
         (["data", "--csv", "data/../script.py/out.csv"], "Cannot write"),
-        (["data", "--loader", "pilow"], "one of pillow"),
+        (["data", "--loader", "pilow"], "opencv, pillow"),
         (["data", "--min-size", "0"], "not a size"),
         ([], "Give a folder"),
     ],

@@ -12,8 +12,8 @@ import pytest
 from support import assert_refused
 
 from pixelfault.scan.finding import Finding
-from pixelfault.scan.ledger import Ledger, stamp_of
 from pixelfault.scan.quarantine import quarantine, restore
+from pixelfault.scan.store import VerdictStore, stamp_of
 
 BAD = ["a/none.png", "b/none.png", os.fsdecode(b"b/\xff\nraise.png")]
 CHANGES = ("open", "os.link", "os.remove", "os.rename", "os.rmdir", "os.chmod", "os.symlink")
@@ -82,10 +82,10 @@ def test_a_file_behind_a_linked_folder_stays(scan, images, data, acting, tmp_pat
 def test_the_lock_follows_the_rule_of_nfs(images, data, tmp_path, monkeypatch):
     monkeypatch.setattr(fcntl, "flock", fcntl.lockf)  # which is what NFS turns it into
     images("a.png")
-    with closing(Ledger()) as ledger:
-        ledger.add([(str(data / "a.png"), stamp_of((data / "a.png").stat()))])
-        ledger.record({str(data / "a.png"): Finding("error")})
-        assert quarantine(ledger, str(data), tmp_path / "held", with_warnings=False).moved == 1
+    with closing(VerdictStore()) as store:
+        store.add([(str(data / "a.png"), stamp_of((data / "a.png").stat()))])
+        store.record({str(data / "a.png"): Finding("error")})
+        assert quarantine(store, str(data), tmp_path / "held", with_warnings=False).moved == 1
     assert restore(tmp_path / "held").moved == 1
 
 
@@ -146,10 +146,10 @@ def test_restore_mends_a_kill_at_every_step(images, data, held, victim):
     before = contents(data)
 
     def move_aside():
-        with closing(Ledger()) as ledger:
-            ledger.add((str(data / name), stamp_of((data / name).stat())) for name in before)
-            ledger.record({str(data / name): Finding("error") for name in before})
-            assert quarantine(ledger, str(data), held, with_warnings=False).moved == 2
+        with closing(VerdictStore()) as store:
+            store.add((str(data / name), stamp_of((data / name).stat())) for name in before)
+            store.record({str(data / name): Finding("error") for name in before})
+            assert quarantine(store, str(data), held, with_warnings=False).moved == 2
 
     for step in itertools.count():
         if victim == "restore":

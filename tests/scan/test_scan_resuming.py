@@ -14,8 +14,8 @@ from support import assert_refused, eventually, running
 
 from pixelfault import machine
 from pixelfault.scan.cache import cache_path
-from pixelfault.scan.plan import Loader, Plan
 from pixelfault.scan.scanning import _default_jobs
+from pixelfault.scan.settings import Loader, LoadSettings
 from pixelfault.units import GIB
 
 NAMES = [f"{number:02}.png" for number in range(40)]
@@ -81,10 +81,14 @@ def test_editing_a_package_imported_by_a_computed_name_is_a_change(
 
 
 def test_a_librarys_own_variables_are_in_the_key(environment, monkeypatch):
-    plans = [Plan(Loader("opencv")), Plan(Loader("load", "mine.py")), Plan(Loader("pillow"))]
-    before = [cache_path(plan, environment, []) for plan in plans]
+    several = [
+        LoadSettings(Loader("opencv")),
+        LoadSettings(Loader("load", "mine.py")),
+        LoadSettings(Loader("pillow")),
+    ]
+    before = [cache_path(settings, environment, []) for settings in several]
     monkeypatch.setenv("OPENCV_IO_MAX_IMAGE_PIXELS", "10")
-    kept = [cache_path(plan, environment, []) in before for plan in plans]
+    kept = [cache_path(settings, environment, []) in before for settings in several]
     assert kept == [False, False, True]
 
 
@@ -123,10 +127,17 @@ def test_a_scheduler_without_pixelfault_is_named(start, cli, images, data, scrip
 
 
 def test_options_and_versions_are_in_the_key(environment):
-    plan = Plan(Loader("pillow"))
+    settings = LoadSettings(Loader("pillow"))
     upgraded = replace(environment, packages={**environment.packages, "pillow": "0"})
-    plans = [plan, replace(plan, channels=(3,)), replace(plan, timeout=1), Plan(Loader("opencv"))]
-    paths = [cache_path(one, environment, []) for one in plans] + [cache_path(plan, upgraded, [])]
+    several = [
+        settings,
+        replace(settings, channels=(3,)),
+        replace(settings, timeout=1),
+        LoadSettings(Loader("opencv")),
+    ]
+    paths = [cache_path(one, environment, []) for one in several] + [
+        cache_path(settings, upgraded, [])
+    ]
     assert len(set(paths)) == 5
 
 

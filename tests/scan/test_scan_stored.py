@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from pixelfault.scan.cache import format_1_path
-from pixelfault.scan.ledger import stamp_of
-from pixelfault.scan.plan import Loader, Plan
+from pixelfault.scan.settings import Loader, LoadSettings
+from pixelfault.scan.store import stamp_of
 
 STORED = Path(__file__).with_name("stored")
 BAD = {"empty.png": "", "page.jpg": "<html></html>"}
@@ -30,7 +30,7 @@ BAD = {"empty.png": "", "page.jpg": "<html></html>"}
 def test_its_cache_is_found_by_the_name_that_it_gave(environment, options, name):
     facts = {"packages": {"pillow": "9.0.0"}, "versions": {"python": "3.9.1"}}
     then = replace(environment, python=Path("/usr/bin/python3"), **facts)
-    assert format_1_path(Plan(Loader("pillow"), **options), then, []).name == name
+    assert format_1_path(LoadSettings(Loader("pillow"), **options), then, []).name == name
 
 
 def test_its_cache_spares_the_decoding(scan, images, data, environment, tmp_path, monkeypatch):
@@ -38,7 +38,7 @@ def test_its_cache_spares_the_decoding(scan, images, data, environment, tmp_path
     for name, text in BAD.items():
         (data / name).write_text(text)
     monkeypatch.setenv("PIXELFAULT_CACHE", str(tmp_path / "cache"))
-    cache = format_1_path(Plan(Loader("pillow")), environment, [])
+    cache = format_1_path(LoadSettings(Loader("pillow")), environment, [])
     cache.parent.mkdir(parents=True)
     shutil.copy(STORED / "cache-1.sqlite", cache)
     with closing(sqlite3.connect(cache)) as database, database:  # no copy keeps a change time

@@ -14,10 +14,10 @@ from pixelfault.cases.outcome import Outcome
 from pixelfault.runner.job import Result
 from pixelfault.scan import causes
 from pixelfault.scan.finding import FAILED, Finding
-from pixelfault.scan.lane import Attempt, Fields, Lane
+from pixelfault.scan.loader_process import Attempt, Fields, LoaderProcess
 from pixelfault.scan.messages import Messages
-from pixelfault.scan.plan import Item
 from pixelfault.scan.review import Reviewed, review
+from pixelfault.scan.settings import Item
 
 _TRIES_FOR_A_RARE_CRASH = 3
 _REPEATS = 2
@@ -28,19 +28,21 @@ _UNJUDGED = "not judged, since files that had passed were failing too"
 
 @dataclass
 class Judged:
+    """It holds all that was learned from one batch."""
+
     findings: dict[Item, Finding] = field(default_factory=dict)
     deaths: dict[Item, Result] = field(default_factory=dict)
     unexplained: list[tuple[Item, Result]] = field(default_factory=list)
-    """Deaths that no item causes alone, each with the item that the process had reached."""
+    """No item causes these deaths alone. Each has the item that the process had reached."""
     seconds: float = 0.0
     loader_errors: list[Finding] = field(default_factory=list)
-    """Errors in the batch that the item does not cause alone."""
+    """These errors came in the batch, and not from the item alone."""
     loader_messages: Messages = field(default_factory=dict)
     known_good: list[Item] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
-    """The user's code that the loader has imported when called."""
+    """The loader imported these files of the user's when it was called."""
     lacked_control: bool = False
-    """Whether items failed while no file was known to pass."""
+    """Items failed while no file was known to pass."""
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,12 @@ class _Death:
     attempt: Attempt
     result: Result
     victim: Item | None = None
-    """The healthy item that must follow for the process to die."""
+    """This healthy item must follow for the process to die."""
 
 
-def judge_batch(lane: Lane, items: Sequence[Item], known_good: Sequence[Item] = ()) -> Judged:
+def judge_batch(
+    lane: LoaderProcess, items: Sequence[Item], known_good: Sequence[Item] = ()
+) -> Judged:
     started = time.monotonic()
     inquiry = _Inquiry(lane)
     waiting = [items]
@@ -63,8 +67,10 @@ def judge_batch(lane: Lane, items: Sequence[Item], known_good: Sequence[Item] = 
 
 
 class _Inquiry:
-    def __init__(self, lane: Lane) -> None:
-        self._lane = lane
+    """An inquiry runs parts of one batch until each death is explained, or cannot be."""
+
+    def __init__(self, process: LoaderProcess) -> None:
+        self._process = process
         self._logged: dict[Item, Fields] = {}
         self._deaths: dict[Item, _Death] = {}
         self._unexplained: list[tuple[Item, Result]] = []
@@ -75,7 +81,7 @@ class _Inquiry:
         if len(items) == 1:
             self._dies_alone(items[0])
             return []
-        attempt = self._lane.attempt(items)
+        attempt = self._process.attempt(items)
         if attempt.death is None:
             self._logged.update(zip(items, attempt.logged, strict=True))
             return []
@@ -90,7 +96,7 @@ class _Inquiry:
         return [rest]
 
     def _dies_alone(self, item: Item, plain: bool = False) -> bool:
-        attempt = self._lane.alone(item, plain)
+        attempt = self._process.alone(item, plain)
         if attempt.death:
             self._accuse(item, attempt)
         else:
@@ -108,9 +114,9 @@ class _Inquiry:
             return False
         if any(self._dies_alone(victim) for _ in range(_TRIES_FOR_A_RARE_CRASH)):
             return True
-        if self._lane.attempt([victim, victim]).death:
+        if self._process.attempt([victim, victim]).death:
             return False  # it would die after any item
-        pairs = {item: self._lane.attempt([item, victim]) for item in earlier}
+        pairs = {item: self._process.attempt([item, victim]) for item in earlier}
         deadly = [item for item in earlier if pairs[item].death]
         if len(deadly) > max(1, len(earlier) // 2):
             return False
@@ -119,9 +125,9 @@ class _Inquiry:
         return bool(deadly)
 
     def conclude(self, known_good: Sequence[Item]) -> Judged:
-        seen = review(self._lane, self._logged, known_good, died=bool(self._deaths))
+        seen = review(self._process, self._logged, known_good, died=bool(self._deaths))
         if self._acquit_by_repeating(seen):
-            seen = review(self._lane, self._logged, known_good, died=bool(self._deaths))
+            seen = review(self._process, self._logged, known_good, died=bool(self._deaths))
             for item, attempt in seen.died.items():  # these too have both lived and died
                 assert attempt.death
                 self._unexplained.append((item, attempt.death))
@@ -130,9 +136,9 @@ class _Inquiry:
             seen.findings,
             unexplained=self._unexplained,
             loader_errors=seen.loader_errors,
-            loader_messages={**seen.loader_messages, **self._lane.notes},
+            loader_messages={**seen.loader_messages, **self._process.notes},
             known_good=seen.known_good,
-            sources=list(filter(None, self._lane.imported.values())),
+            sources=list(filter(None, self._process.imported.values())),
         )
         for item, death in self._deaths.items():
             judged.deaths[item] = death.result
@@ -161,7 +167,9 @@ class _Inquiry:
 
     def _again(self, item: Item) -> Attempt:
         victim = self._deaths[item].victim
-        return self._lane.alone(item) if victim is None else self._lane.attempt([item, victim])
+        return (
+            self._process.alone(item) if victim is None else self._process.attempt([item, victim])
+        )
 
     def _is_guilty(self, item: Item, control: Item) -> bool:
         lived = [one for _ in range(_ERRATIC_TRIES) if not (one := self._again(item)).death]
@@ -174,7 +182,7 @@ class _Inquiry:
 
     def _dies_now_and_then(self, control: Item) -> bool:
         # Twice in a process, since some of the accused have died in pairs.
-        return any(self._lane.attempt([control] * 2).death for _ in range(_CONTROL_TRIES))
+        return any(self._process.attempt([control] * 2).death for _ in range(_CONTROL_TRIES))
 
 
 def _finding(item: Item, death: _Death) -> Finding:

@@ -13,8 +13,8 @@ from pixelfault.libraries import LOADERS
 from pixelfault.paths import PACKAGE, cache_dir
 from pixelfault.scan.damage import damage_in
 from pixelfault.scan.finding import OK, SAID, Finding
-from pixelfault.scan.ledger import VERDICT_COLUMNS, Ledger, stored
-from pixelfault.scan.plan import CHILD, Item, Plan
+from pixelfault.scan.settings import LOADING_CODE, Item, LoadSettings
+from pixelfault.scan.store import VERDICT_COLUMNS, VerdictStore, stored
 from pixelfault.stacks.environment import Environment
 
 FORMAT = 2
@@ -23,13 +23,13 @@ _CODE_OF_FORMAT_1 = Path(__file__).with_name("format_1_digests.txt")
 """The digests of the code that wrote format 1, which are part of those files' names."""
 
 
-def cache_path(plan: Plan, environment: Environment, sources: Sequence[str]) -> Path:
-    """Whatever could change a verdict, bar the file itself, is in the name."""
+def cache_path(plan: LoadSettings, environment: Environment, sources: Sequence[str]) -> Path:
+    """Return a name that holds whatever could change a verdict, bar the file itself."""
     inherited = environment.variables()
     built_in = plan.loader.built_in
     library = [PACKAGE / "libraries" / f"{built_in}.py"] if built_in else []
     facts = [
-        *map(_digest, sorted(CHILD.glob("*.py")) + library),
+        *map(_digest, sorted(LOADING_CODE.glob("*.py")) + library),
         *map(_digest, sources),
         _library_variables(built_in),
         [inherited.get(name) for name in _PROCESS_VARIABLES],
@@ -37,13 +37,17 @@ def cache_path(plan: Plan, environment: Environment, sources: Sequence[str]) -> 
     return _path(FORMAT, plan, environment, facts)
 
 
-def format_1_path(plan: Plan, environment: Environment, sources: Sequence[str]) -> Path | None:
+def format_1_path(
+    settings: LoadSettings, environment: Environment, sources: Sequence[str]
+) -> Path | None:
     """Return the same scan's cache in format 1, if that format's key covers this scan."""
-    built_in = plan.loader.built_in
-    if _library_variables(built_in) or (built_in == "opencv" and plan.channels and plan.min_size):
+    built_in = settings.loader.built_in
+    if _library_variables(built_in) or (
+        built_in == "opencv" and settings.channels and settings.min_size
+    ):
         return None  # it knew of no variables, and measured these images before their rotation
     code = [*_CODE_OF_FORMAT_1.read_text().split(), *map(_digest, sources)]
-    return _path(1, plan, environment, code)
+    return _path(1, settings, environment, code)
 
 
 def _library_variables(built_in: str | None) -> dict[str, str]:
@@ -53,9 +57,11 @@ def _library_variables(built_in: str | None) -> dict[str, str]:
     return {name: value for name, value in sorted(os.environ.items()) if name.startswith(prefixes)}
 
 
-def _path(version: int, plan: Plan, environment: Environment, code: Sequence[object]) -> Path:
+def _path(
+    version: int, settings: LoadSettings, environment: Environment, code: Sequence[object]
+) -> Path:
     facts = [
-        repr(plan),
+        _as_released(settings),
         str(environment.python),
         environment.versions["python"],
         sorted(environment.packages.items()),
@@ -64,6 +70,11 @@ def _path(version: int, plan: Plan, environment: Environment, code: Sequence[obj
     ]
     key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
     return cache_dir() / "scans" / f"v{version}-{key}.sqlite"
+
+
+def _as_released(settings: LoadSettings) -> str:
+    """Spell the settings as the names of format 1 did, whatever their classes are called now."""
+    return repr(settings).replace(type(settings).__name__, "Plan", 1)
 
 
 def _digest(path: str | bytes | Path) -> str:
@@ -85,7 +96,7 @@ def _holds_without_a_retry(item: bytes | int, outcome: str, detail: bytes | None
 class Cache:
     """Which files a dataset's index reads is unknown, so its verdicts serve only to resume."""
 
-    def __init__(self, ledger: Ledger, path: Path, of_dataset: bool) -> None:
+    def __init__(self, ledger: VerdictStore, path: Path, of_dataset: bool) -> None:
         self._database = ledger.database
         self._path = path
         self._of_dataset = of_dataset
@@ -113,7 +124,7 @@ class Cache:
             self._database.execute("DETACH earlier")
 
     def recall(self) -> None:
-        """Give the ledger each verdict whose file is unchanged, and whose dump is still there."""
+        """Give the store each verdict whose file is unchanged, and whose dump is still there."""
         self._database.create_function("is_folder", 1, os.path.isdir)
         with self._explained():
             sources = self._database.execute("SELECT * FROM cache.sources").fetchall()
@@ -133,7 +144,7 @@ class Cache:
             self._database.executemany("INSERT OR IGNORE INTO cache.sources VALUES (?, ?)", rows)
 
     def keep(self, findings: Mapping[Item, Finding]) -> None:
-        """Copy the lasting ones from the ledger, which has recorded them."""
+        """Copy the lasting ones from the store, which has recorded them."""
         rows = [
             (stored(item),)
             for item, one in findings.items()

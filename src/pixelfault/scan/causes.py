@@ -1,18 +1,17 @@
 """A failure in plain words: what is the matter with the file, then what the library said."""
 
 import re
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pixelfault.scan.damage import UNREADABLE, damage_in
-from pixelfault.scan.finding import FAILED, Finding
+from pixelfault.scan.finding import FAILED, HEALTHY, Finding
 from pixelfault.scan.messages import one_line
-from pixelfault.scan.plan import Item
+from pixelfault.scan.settings import Item
 
 if TYPE_CHECKING:
     from pixelfault.runner.job import Result
+    from pixelfault.scan.loader_process import Fields
 
-_HEALTHY = Finding()
 _CAUSE_LENGTH = 100
 _DETAIL_LENGTH = 400
 _HEAP_DAMAGE = re.compile(
@@ -23,11 +22,12 @@ _HEAP_DAMAGE = re.compile(
 _MACHINES_SIGNALS = ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT", "SIGXCPU", "SIGBUS")
 
 
-def of_logged(item: Item, fields: Mapping[str, Any], read_bytes: bool = True) -> Finding:
+def of_logged(item: Item, fields: "Fields", read_bytes: bool = True) -> Finding:
     if not fields:
-        return _HEALTHY
+        return HEALTHY
     outcome = fields["outcome"]
-    texts = [one_line(fields[name], item) for name in ("message", "complaint") if name in fields]
+    said = (fields.get("message"), fields.get("complaint"))
+    texts = [one_line(text, item) for text in said if text is not None]
     lasting = outcome not in ("broken", "skip") and not fields.get("system")
     cause = fields.get("cause") or (lasting and read_bytes and _damage(item, outcome)) or ""
     lasting = lasting and not cause.startswith(UNREADABLE)

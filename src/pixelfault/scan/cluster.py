@@ -16,12 +16,12 @@ from typing import Any
 
 from pixelfault.errors import SetupError
 from pixelfault.libraries import UNDER_TEST
+from pixelfault.progress import Progress, silent
 from pixelfault.scan.blame import Judged
-from pixelfault.scan.lanes import Lanes
-from pixelfault.scan.plan import Item, Plan
+from pixelfault.scan.settings import Item, LoadSettings
+from pixelfault.scan.workers import LoaderPool
 from pixelfault.stacks.choice import Choice
 from pixelfault.stacks.environment import Environment
-from pixelfault.terminal import say
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 5
@@ -33,20 +33,30 @@ class _Order:
     scan: str
     choice: Choice
     versions: Mapping[str, str]
-    plan: Plan
+    settings: LoadSettings
 
 
 class Cluster:
-    def __init__(self, address: str, choice: Choice, environment: Environment, plan: Plan) -> None:
+    def __init__(
+        self,
+        address: str,
+        choice: Choice,
+        environment: Environment,
+        plan: LoadSettings,
+        progress: Progress = silent,
+    ) -> None:
         try:
             import distributed
         except ImportError:
             raise SetupError("--scheduler needs Dask: pip install 'pixelfault[dask]'.") from None
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its errors reach us anyway
+        self._log = logging.getLogger("distributed")
+        self._log_level = self._log.level
+        self._log.setLevel(logging.CRITICAL)  # its errors reach us anyway
         connect: Any = distributed.Client
         try:
             self._client = connect(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
+            self._log.setLevel(self._log_level)
             raise SetupError(
                 f"No Dask scheduler answers at {address}: {error}. "
                 "Give --scheduler the address that `dask scheduler` printed."
@@ -57,7 +67,7 @@ class Cluster:
         self._executor = self._client.get_executor(pure=False)
         self._slots, self._recount_at = 0, 0.0
         if not self._client.nthreads():
-            say(f"Waiting for a worker to join {address}")
+            progress(f"Waiting for a worker to join {address}")
 
     def _check_scheduler(self, address: str) -> None:
         """The scheduler unpickles each task before a worker does, so it needs our code as well."""
@@ -65,7 +75,7 @@ class Cluster:
             try:
                 self._client.run_on_scheduler(_end, "")
             except (ImportError, AttributeError) as error:
-                self._client.close(timeout=_CONNECT_SECONDS)
+                self._disconnect()
                 raise SetupError(
                     f"The Dask scheduler at {address} lacks this version of pixelfault ({error}). "
                     "Install it there, as on the workers."
@@ -93,8 +103,12 @@ class Cluster:
         with contextlib.suppress(Exception):  # the scheduler may be what ended the scan
             if self._client.status == "running":
                 self._client.run(_end, self._order.scan, on_error="ignore")
+        self._disconnect()
+
+    def _disconnect(self) -> None:
         with contextlib.suppress(Exception):
             self._client.close(timeout=_CONNECT_SECONDS)
+        self._log.setLevel(self._log_level)
 
 
 @contextlib.contextmanager
@@ -117,19 +131,19 @@ def _versions(environment: Environment) -> dict[str, str]:
 
 # What follows runs in a worker, which keeps its probes warm from one batch to the next.
 _lock = threading.Lock()
-_lanes: dict[str, Lanes] = {}
+_pool: dict[str, LoaderPool] = {}
 _timers: dict[str, threading.Timer] = {}
 
 
 def _judge(order: _Order, items: Sequence[Item], known_good: Sequence[Item]) -> Judged:
     with _lock:
-        if order.scan not in _lanes:
-            _lanes[order.scan] = Lanes(_same_environment(order), order.plan)
-        lanes = _lanes[order.scan]
+        if order.scan not in _pool:
+            _pool[order.scan] = LoaderPool(_same_environment(order), order.settings)
+        pool = _pool[order.scan]
     try:
-        return lanes.judge(items, known_good)
+        return pool.judge(items, known_good)
     finally:
-        _close_later(order.scan, lanes)
+        _close_later(order.scan, pool)
 
 
 def _same_environment(order: _Order) -> Environment:
@@ -143,17 +157,17 @@ def _same_environment(order: _Order) -> Environment:
     return environment
 
 
-def _close_later(scan: str, lanes: Lanes) -> None:
+def _close_later(scan: str, pool: LoaderPool) -> None:
     """A driver that is killed never says that it has finished."""
     with _lock:
         if scan in _timers:
             _timers[scan].cancel()
-        _timers[scan] = threading.Timer(_IDLE_SECONDS, lanes.close_idle)
+        _timers[scan] = threading.Timer(_IDLE_SECONDS, pool.close_idle)
         _timers[scan].daemon = True
         _timers[scan].start()
 
 
 def _end(scan: str) -> None:
     # The closed entry stays, to refuse the batches that were still queued.
-    if lanes := _lanes.get(scan):
-        lanes.close()
+    if pool := _pool.get(scan):
+        pool.close()

@@ -58,7 +58,7 @@ def extensions_of_content(path: str) -> tuple[str, ...]:
 
 
 def _remarks(path: str, data: Bytes, outcome: str) -> Iterator[str]:
-    """Most telling first. A valid file's traits are named only where they are known to hurt."""
+    """Yield the most telling first. A valid file's traits count only where they can hurt."""
     head = data[:1024]
     extension = os.path.splitext(path)[1].lower()
     if outcome == "crash" and re.search("[\udc80-\udcff]", path):

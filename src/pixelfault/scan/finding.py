@@ -9,19 +9,22 @@ FATAL = ("crash", "hang", "memory")
 FAILED = (*FATAL, "wrong", "error")
 WORST_FIRST = (*FAILED, WARNING, "broken", "skip", OK)
 UNCLAIMED = "unclaimed"
-"""Stored, never reported: the file is passed over, since the loader does not know its format."""
+"""This is stored, never reported: the file is in a format that the loader does not know."""
 SAID = "said"
-"""Stored, never reported: `ok` if every file of the scan says the same, and else a warning."""
+"""This is stored, and becomes `ok` if every file of the scan says the same, or else a warning."""
 
 
 class Finding(NamedTuple):
     outcome: str = OK
     cause: str = ""
-    """Plain words, the same for every file that fails in this way."""
+    """These plain words are the same for every file that fails in this way."""
     detail: str = ""
     signal: str | None = None
     frames: str = ""
-    """One per line."""
+    """Each frame has a line."""
     artifacts: str | None = None
     lasting: bool = True
-    """False unless it is confirmed as the file's own doing. It is neither cached nor moved."""
+    """It is confirmed as the file's own doing. Otherwise it is neither cached nor moved."""
+
+
+HEALTHY = Finding()

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 
 from pixelfault.errors import SetupError
 from pixelfault.scan.finding import Finding
-from pixelfault.scan.ledger import Ledger, stamp_of
 from pixelfault.scan.lists import layout_of, rows_of
+from pixelfault.scan.store import VerdictStore, stamp_of
 
 EXTENSIONS = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".gif", ".bmp", ".webp"),
@@ -28,22 +28,22 @@ def absolute(path: str) -> str:
 
 
 class Listing:
-    """Puts the files in the ledger, with a verdict on those that no loader could open."""
+    """A listing puts the files in the store, with a verdict on those that no loader could open."""
 
     def __init__(
-        self, ledger: Ledger, path: str, extensions: tuple[str, ...], good: str | None = None
+        self, ledger: VerdictStore, path: str, extensions: tuple[str, ...], good: str | None = None
     ) -> None:
         """`good` is where a list's good lines will be written, and must still lead to files."""
         self._good = good
-        self._ledger = ledger
+        self._store = ledger
         self._extensions = extensions
         self.path = path
         self.is_folder = os.path.isdir(path)
         self.is_list = not self.is_folder and not self._is_image(path)
         self.root = path if self.is_folder else os.path.dirname(path)
-        """A folder that holds every file."""
+        """This folder holds every file."""
         self.deepest: str | None = path if self.is_folder else None
-        """The deepest such folder."""
+        """No deeper folder holds every file."""
         self.passed_over: Counter[str] = Counter()
         self._present = 0
 
@@ -57,7 +57,7 @@ class Listing:
         try:
             os.stat(self.path)
             found = self._walk() if self.is_folder else self._read()
-            self._ledger.add(counted(found))
+            self._store.add(counted(found))
         except OSError as error:
             raise SetupError(
                 f"Cannot read {self.path}: {error.strerror}. Give a folder, or a list of files."
@@ -84,7 +84,7 @@ class Listing:
 
     def _walk(self) -> _Found:
         """Real folders go before linked ones, so a folder with two names is met by its own."""
-        database = self._ledger.database
+        database = self._store.database
         database.execute("CREATE TABLE folders (linked, path, PRIMARY KEY (linked, path))")
         database.execute("CREATE TABLE visited (identity PRIMARY KEY)")
         database.execute("INSERT INTO folders VALUES (0, ?)", (os.fsencode(self.path),))
@@ -107,7 +107,7 @@ class Listing:
         status = os.stat(folder)
         identity = f"{status.st_dev} {status.st_ino}"
         insert = "INSERT OR IGNORE INTO visited VALUES (?)"
-        return self._ledger.database.execute(insert, (identity,)).rowcount == 1
+        return self._store.database.execute(insert, (identity,)).rowcount == 1
 
     def _files_in(self, folder: str) -> _Found:
         with os.scandir(folder) as entries:
@@ -115,7 +115,7 @@ class Listing:
                 linked = entry.is_symlink()
                 if os.path.isdir(entry.path) if linked else entry.is_dir():
                     row = (linked, os.fsencode(entry.path))
-                    self._ledger.database.execute("INSERT INTO folders VALUES (?, ?)", row)
+                    self._store.database.execute("INSERT INTO folders VALUES (?, ?)", row)
                 elif self._is_image(entry.name):
                     yield from self._examine(entry.path)
                 else:
@@ -139,7 +139,7 @@ class Listing:
             yield self._refuse(path, "not a regular file")
 
     def _refuse(self, path: str, cause: str) -> tuple[str, None]:
-        self._ledger.record({path: Finding("error", cause, cause)})
+        self._store.record({path: Finding("error", cause, cause)}, decoded=False)
         return path, None
 
     def _read(self) -> _Found:
@@ -155,7 +155,7 @@ class Listing:
         elsewhere = self._good and os.path.realpath(os.path.dirname(self._good)) not in homes
         for number, row in enumerate(rows_of(self.path, layout, self._is_image), 1):
             if row.entry is None:
-                self._ledger.add_line(None, row.text)
+                self._store.add_line(None, row.text)
                 self.passed_over["lines that name no file"] += 1
                 continue
             if not row.entry:
@@ -163,7 +163,7 @@ class Listing:
                 continue
             path, present = absolute(os.path.join(layout.base, row.entry)), self._present
             rewritten = elsewhere and not os.path.isabs(row.entry)
-            self._ledger.add_line(path, layout.with_entry(row, path) if rewritten else row.text)
+            self._store.add_line(path, layout.with_entry(row, path) if rewritten else row.text)
             yield from self._examine(path)
             if self._present > present:
                 self.deepest = self.deepest or os.path.dirname(path)

@@ -31,22 +31,22 @@ _LIKE_A_HEADING = re.compile(r"(?i)[a-z_ ]*(path|file|name|image|img|id|url)s?")
 @dataclass(frozen=True)
 class Row:
     text: str
-    """As it stands in the list, where a quoted cell may take several lines."""
+    """The text is as it stands in the list, where a quoted cell may take several lines."""
     entry: str | None
-    """The path as it is written. None for a header or a comment."""
+    """The entry is the path as it is written. A header or a comment has none."""
 
 
 @dataclass(frozen=True)
 class Layout:
     base: str
-    """The folder that relative entries start from."""
+    """Relative entries start from this folder."""
     delimiter: str | None = None
-    """None for plain lines, where a label may stand before or after the path."""
+    """Plain lines have none. Their label may stand before or after the path."""
     column: int = 0
     bare_names: bool = False
-    """Whether files are named with neither folder nor extension, as a heading is."""
+    """Files are named with neither folder nor extension, as a heading is."""
     other_columns: int = 0
-    """How many more columns name files, as of masks. They are not read."""
+    """So many more columns name files, as of masks. They are not read."""
 
     def has(self, entry: str) -> bool:
         path = os.path.join(self.base, entry)

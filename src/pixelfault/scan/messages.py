@@ -7,11 +7,11 @@ from collections.abc import Iterable
 
 from pixelfault.scan.damage import damage_in
 from pixelfault.scan.finding import SAID, WARNING, Finding
-from pixelfault.scan.ledger import Ledger
-from pixelfault.scan.plan import Item
+from pixelfault.scan.settings import Item
+from pixelfault.scan.store import VerdictStore
 
 Messages = dict[str, str]
-"""Each text, by what is left of it without the file's name and numbers."""
+"""A text's key is what is left of it without the file's name and numbers."""
 _OPEN_FILE = re.compile(r"<_io\.\w+ name=.*>")
 _OPENCV_LOG_PREFIX = re.compile(r"^\[ ?[A-Z]+:[\d@.]+\] ")
 _PROGRESS_BAR = re.compile(r"\[\d+:\d\d.*(/s|s/\w+)[\],]|^\x1b\[A$")
@@ -60,16 +60,16 @@ def without(messages: Messages, *others: Messages) -> Messages:
 
 
 def undecided(messages: Messages) -> Finding:
-    """The finding for a file that said only what the rest of its batch said too."""
+    """Return the finding for a file that said only what the rest of its batch said too."""
     return Finding(SAID, detail=json.dumps(messages))
 
 
-def said_for_every_file(ledger: Ledger) -> Messages:
+def said_for_every_file(store: VerdictStore) -> Messages:
     """Return what the undecided files all say, if no file of the scan decodes in silence."""
-    if next(ledger.verdicts("ok"), None):
+    if next(store.verdicts("ok"), None):
         return {}
-    sample = [item for (item, _), _ in zip(ledger.verdicts(SAID), range(_SAMPLE), strict=False)]
+    sample = [item for (item, _), _ in zip(store.verdicts(SAID), range(_SAMPLE), strict=False)]
     sound = [item for item in sample if isinstance(item, int) or not damage_in(item, WARNING)]
     if len(sample) < 2 or not sound:
         return {}
-    return in_all(json.loads(finding.detail) for _, finding in ledger.verdicts(SAID))
+    return in_all(json.loads(finding.detail) for _, finding in store.verdicts(SAID))

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 DRAFT = ".pixelfault-draft"
-"""Always the same name, so that `restore` can find one that a kill left."""
+"""The name is always the same, so that `restore` can find one that a kill left."""
 
 
 def move(source: Path, target: Path) -> None:
@@ -27,7 +27,7 @@ def move(source: Path, target: Path) -> None:
 
 
 def _give_name(source: Path, target: Path) -> None:
-    """By a hard link where there are any: unlike a rename, it cannot replace a file."""
+    """Use a hard link where there are any: unlike a rename, it cannot replace a file."""
     try:
         os.link(source, target, follow_symlinks=False)
     except OSError as error:
@@ -63,7 +63,7 @@ def to_disk(path: Path) -> None:
 
 
 def are_copies(one: Path, other: Path) -> bool:
-    """Whether either can go, as after a move that was killed before its last step."""
+    """Say whether either can go, as after a move that was killed before its last step."""
     if one.parent.samefile(other.parent):
         return False  # one file, reached by two routes
     if one.is_symlink() or other.is_symlink():

@@ -1,4 +1,4 @@
-"""A scan's results as JSON Lines, CSV and a list of good files.
+"""The files that a scan writes: a dump for each death, a CSV, and a list of good files.
 
 Only an earlier result is ever replaced. A CSV is known by its header. A list has no room for a
 mark, so a digest of each one that we write is kept in the cache folder.
@@ -7,72 +7,76 @@ mark, so a digest of each one that we write is kept in the cache folder.
 import csv
 import filecmp
 import hashlib
-import itertools
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import shlex
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from pixelfault.errors import SetupError
 from pixelfault.files import replacing, write_text
 from pixelfault.paths import cache_dir
-from pixelfault.scan.finding import OK, Finding
-from pixelfault.scan.plan import Item, Loader
-from pixelfault.scan.scanning import Scan
+from pixelfault.scan.finding import OK
+from pixelfault.scan.settings import Item, LoadSettings
+from pixelfault.stacks.environment import Environment
 from pixelfault.terminal import printable
+from pixelfault.units import format_size
 
-FORMAT = 1
-_LINES_PER_WRITE = 256
+if TYPE_CHECKING:
+    from pixelfault.runner.job import Result
+    from pixelfault.scan.scanning import Scan
+
 _COLUMNS = ("path", "outcome", "cause", "detail", "artifacts")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def print_json_lines(loader: Loader, verdicts: Iterable[tuple[Item, Finding]], known: bool) -> None:
-    lines = _json_lines(loader, verdicts, known)
-    while some := "".join(itertools.islice(lines, _LINES_PER_WRITE)):
-        print(some, end="", flush=True)
+def save_death(
+    folder: Path,
+    item: Item,
+    death: "Result",
+    plan: LoadSettings,
+    environment: Environment,
+    alone: bool,
+) -> str:
+    """Return the artifact folder. `alone` says that the item causes the death by itself."""
+    from pixelfault.runner.records import result_fields, save_artifacts
 
-
-def _json_lines(
-    loader: Loader, verdicts: Iterable[tuple[Item, Finding]], known: bool
-) -> Iterator[str]:
-    healthy = _json_fields(Finding(), known)  # nearly every line ends alike
-    for item, finding in verdicts:
-        index = f'"index": {item}, ' if isinstance(item, int) else ""
-        fields = healthy if finding.outcome == OK else _json_fields(finding, known)
-        yield f'{{"path": {json.dumps(loader.label(item))}, {index}{fields}\n'
-
-
-def _json_fields(finding: Finding, known: bool) -> str:
-    fields = {
-        "outcome": finding.outcome,
-        "detail": finding.detail,
-        "cause": finding.cause,
-        "signal": finding.signal,
-        "frames": finding.frames.splitlines(),
-        "artifacts": finding.artifacts,
-        "decoded": not known,
-        "format": FORMAT,
+    name = os.path.basename(item) if isinstance(item, str) else f"index-{item}"
+    record = {
+        "case": f"scan/{name}" if alone else "scan/unexplained",
+        "environment": environment.name,
+        **result_fields(death),
+        "path": plan.loader.label(item),
+        "loader": str(plan.loader),
+        "command": _command(item, plan, environment) if alone else None,
     }
-    return json.dumps(fields).removeprefix("{")
+    saved = save_artifacts(folder, str(record["case"]), record, death, environment)
+    return str(saved["artifacts"])
 
 
-def print_unexplained(summary: Mapping[str, Any]) -> None:
-    """Each line has a file's fields too, so that a reader of those needs no change."""
-    for kind in summary["unexplained"]:
-        path = f"(no single file) {summary['loader']} {kind['outcome']}: {kind['cause']}"
-        line = {"path": path, "kind": "unexplained", **kind, "decoded": True, "format": FORMAT}
-        print(json.dumps(line), flush=True)
+def _command(item: Item, settings: LoadSettings, environment: Environment) -> str | None:
+    if isinstance(item, int):
+        return None
+    words = ["pixelfault", "scan", item, *environment.selector, "--loader", str(settings.loader)]
+    words += [
+        "--timeout",
+        f"{settings.timeout:g}",
+        "--memory",
+        format_size(settings.memory),
+        "--no-cache",
+    ]
+    words += ["--channels", ",".join(map(str, settings.channels))] if settings.channels else []
+    return shlex.join(words)
 
 
-def check_replaceable(scan: Scan) -> None:
+def check_replaceable(scan: "Scan") -> None:
     """Refuse before decoding, which may take hours."""
     for flag, path in (("--csv", scan.request.csv), ("--good", scan.request.good)):
         if path is None or not os.path.exists(path):
             continue
-        listed = os.path.abspath(path) in scan.ledger or os.path.realpath(path) in scan.ledger
+        listed = os.path.abspath(path) in scan.store or os.path.realpath(path) in scan.store
         # A list may yet turn out to be the very one that this scan writes.
         if listed or not (
             _is_ours(path, flag) or (flag == "--good" and _starts_as_good(scan, path))
@@ -103,10 +107,10 @@ def _is_ours(path: Path, flag: str) -> bool:
     return _receipt(path).exists()
 
 
-def _starts_as_good(scan: Scan, path: Path) -> bool:
+def _starts_as_good(scan: "Scan", path: Path) -> bool:
     line = _first_line(path).removesuffix("\n")
-    index = line.isdecimal() and scan.plan.loader.dataset
-    return index or line in scan.ledger or scan.ledger.has_line(line)
+    index = line.isdecimal() and scan.settings.loader.dataset
+    return index or line in scan.store or scan.store.has_line(line)
 
 
 def _receipt(path: Path) -> Path:
@@ -116,14 +120,14 @@ def _receipt(path: Path) -> Path:
     return cache_dir() / "scans" / f"wrote-{digest.hexdigest()[:32]}"
 
 
-def write_csv(scan: Scan, path: Path) -> None:
+def write_csv(scan: "Scan", path: Path) -> None:
     # With a BOM, without which Excel takes the names for the local code page.
     with _writing(path, "--csv", "utf-8-sig") as file:
         # All quoted, or a spreadsheet that splits at semicolons would start a cell inside a name.
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
         writer.writerow(_COLUMNS)
-        for item, one in scan.ledger.verdicts():
-            cells = [scan.plan.loader.label(item), one.outcome, one.cause, one.detail]
+        for item, one in scan.store.verdicts():
+            cells = [scan.settings.loader.label(item), one.outcome, one.cause, one.detail]
             writer.writerow(map(_as_text, [*cells, one.artifacts or ""]))
 
 
@@ -131,12 +135,12 @@ def _as_text(cell: str) -> str:
     return f"'{printable(cell)}" if cell.lstrip().startswith(_FORMULA_STARTS) else printable(cell)
 
 
-def write_good(scan: Scan, path: Path) -> None:
-    """For a list, its own lines with their labels, so that the result can take its place."""
+def write_good(scan: "Scan", path: Path) -> None:
+    """A list keeps its own lines with their labels, so that the result can take its place."""
     if scan.listing and scan.listing.is_list:
-        lines = scan.ledger.good_lines()
+        lines = scan.store.good_lines()
     else:
-        names = (str(item) for item, _ in scan.ledger.verdicts(OK))
+        names = (str(item) for item, _ in scan.store.verdicts(OK))
         lines = (json.dumps(name) if "\n" in name or "\r" in name else name for name in names)
     with _writing(path, "--good", "utf-8") as file:
         file.writelines(f"{line}\n" for line in lines)

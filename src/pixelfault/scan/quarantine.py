@@ -10,41 +10,43 @@ import itertools
 import json
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pixelfault.errors import SetupError
 from pixelfault.files import replacing
+from pixelfault.progress import Count, Progress
 from pixelfault.scan.finding import FAILED, WARNING, Finding
-from pixelfault.scan.ledger import Ledger, stamp_of
 from pixelfault.scan.listing import is_within
 from pixelfault.scan.moving import DRAFT, are_copies, move, to_disk
+from pixelfault.scan.store import VerdictStore, stamp_of
 from pixelfault.terminal import printable, say
 
 FORMAT = 1
 _RECORD = "pixelfault-quarantine-{}.jsonl"
 _LOCK = "pixelfault-quarantine.lock"
-_PROGRESS_EVERY = 1000
 _FEW_ENOUGH_TO_CHECK_BY_EYE = 4
 
 
 @dataclass
-class Tally:
+class MoveCount:
+    """It counts the files that were moved and those that were left, and reports both."""
+
     moved: int = 0
     left: int = 0
+    progress: Progress = field(default=say, repr=False, compare=False)
 
     def add(self) -> None:
         self.moved += 1
-        if self.moved % _PROGRESS_EVERY == 0:
-            say(f"Moved {self.moved:,} files so far")
+        self.progress(Count(f"Moved {self.moved:,} files so far", self.moved, frequent=True))
 
     def leave(self, path: Path, reason: str | None) -> None:
         self.left += 1
-        say(printable(f"Not moved: {path}: {reason}"))
+        self.progress(printable(f"Not moved: {path}: {reason}"))
 
 
 def check_folder(folder: Path, root: str) -> None:
-    """Relative paths from two datasets could be taken for one another."""
+    """Refuse another dataset's quarantine: their relative paths could be taken for one another."""
     for record in _records(folder):
         if os.path.realpath(earlier := _root_of(record)) != os.path.realpath(root):
             raise SetupError(
@@ -53,14 +55,19 @@ def check_folder(folder: Path, root: str) -> None:
 
 
 def quarantine(
-    ledger: Ledger, root: str, folder: Path, with_warnings: bool, even_most: bool = False
-) -> Tally:
+    ledger: VerdictStore,
+    root: str,
+    folder: Path,
+    with_warnings: bool,
+    even_most: bool = False,
+    progress: Progress = say,
+) -> MoveCount:
     """Move the files whose fault is confirmed. Most of a dataset goes only with `even_most`."""
-    tally = Tally()
+    count = MoveCount(progress=progress)
     outcomes = (*FAILED, WARNING) if with_warnings else FAILED
     failing = sum(os.path.lexists(str(item)) for item, _ in ledger.verdicts(*outcomes))
     if not failing:
-        return tally
+        return count
     total = sum(ledger.counts().values())
     if not even_most and failing > max(total / 2, _FEW_ENOUGH_TO_CHECK_BY_EYE):
         raise SetupError(
@@ -75,15 +82,15 @@ def quarantine(
             if not os.path.lexists(path):
                 continue
             if not is_within(str(path), root) or not (stamp or path.is_symlink()):
-                tally.leave(path, finding.cause)
+                count.leave(path, finding.cause)
             elif not is_within(os.path.realpath(path.parent), real_root):
-                tally.leave(path, f"a linked folder leads out of {root}")
+                count.leave(path, f"a linked folder leads out of {root}")
             elif not finding.lasting:
-                tally.leave(path, "the fault may be the machine's or the loader's")
+                count.leave(path, "the fault may be the machine's or the loader's")
             elif stamp != (stamp_of(path.stat()) if os.path.exists(path) else None):
-                tally.leave(path, "it has changed since it was scanned")
+                count.leave(path, "it has changed since it was scanned")
             elif os.path.lexists(folder / path.relative_to(root)):
-                tally.leave(path, "the quarantine has a file of that name")
+                count.leave(path, "the quarantine has a file of that name")
             else:
                 yield path.relative_to(root), finding
 
@@ -92,20 +99,20 @@ def quarantine(
         for name in _names_in(_write_record(folder, root, movable())):
             try:
                 move(root / name, folder / name)
-                tally.add()
+                count.add()
             except OSError as error:
-                tally.leave(root / name, error.strerror)
-    return tally
+                count.leave(root / name, error.strerror)
+    return count
 
 
-def restore(folder: Path) -> Tally:
-    """A record is removed once all of its files are back."""
+def restore(folder: Path, progress: Progress = say) -> MoveCount:
+    """Move the files back. A record is removed once all of its files are."""
     if not _records(folder):
         raise SetupError(
             f"There is no quarantine record in {folder}: nothing is left to restore, or it is not "
             "the folder that was given to `scan --quarantine`."
         )
-    tally = Tally()
+    count = MoveCount(progress=progress)
     with _locked(folder):
         records = _records(folder)
         for record in records:
@@ -113,15 +120,15 @@ def restore(folder: Path) -> Tally:
                 raise SetupError(f"The dataset {root} is gone. Mount it, or make that folder.")
             sum(1 for _ in _names_in(record))  # a damaged record is refused before any move
         for record in records:
-            root, left = _root_of(record), tally.left
+            root, left = _root_of(record), count.left
             for name in _names_in(record):
-                _put_back(folder, name, root / name, tally)
-            if tally.left == left:
+                _put_back(folder, name, root / name, count)
+            if count.left == left:
                 record.unlink()
-    return tally
+    return count
 
 
-def _put_back(folder: Path, name: Path, home: Path, tally: Tally) -> None:
+def _put_back(folder: Path, name: Path, home: Path, count: MoveCount) -> None:
     held = folder / name
     try:
         for draft in (held.with_name(DRAFT), home.with_name(DRAFT)):
@@ -129,17 +136,17 @@ def _put_back(folder: Path, name: Path, home: Path, tally: Tally) -> None:
                 draft.unlink()
         if not os.path.lexists(held):
             if not os.path.lexists(home):
-                tally.leave(held, "it is neither there nor in the dataset")
+                count.leave(held, "it is neither there nor in the dataset")
         elif not os.path.lexists(home):
             move(held, home)
-            tally.add()
+            count.add()
         elif are_copies(held, home):
             held.unlink()
-            tally.add()
+            count.add()
         else:
-            tally.leave(held, f"another file is now at {home}")
+            count.leave(held, f"another file is now at {home}")
     except OSError as error:
-        tally.leave(held, error.strerror)
+        count.leave(held, error.strerror)
     with contextlib.suppress(OSError):  # at the first that is not empty
         for parent in name.parents[:-1]:
             (folder / parent).rmdir()

@@ -7,15 +7,17 @@ from pathlib import Path
 from pixelfault.errors import SetupError
 from pixelfault.paths import cache_dir
 from pixelfault.scan.listing import EXTENSIONS, is_within
-from pixelfault.scan.plan import Plan
+from pixelfault.scan.settings import LoadSettings
 from pixelfault.stacks.choice import Choice
+
+_MOST_JOBS = 1024
 
 
 @dataclass(frozen=True)
 class Request:
     path: str | None
-    """Absolute. Only a dataset's scan can do without."""
-    plan: Plan
+    """The path is absolute. Only a dataset's scan can do without."""
+    plan: LoadSettings
     choice: Choice
     extensions: tuple[str, ...] = EXTENSIONS
     jobs: int | None = None
@@ -36,12 +38,14 @@ class Request:
         if (self.quarantine_warnings or self.quarantine_most) and not self.quarantine:
             flag = "--quarantine-most" if self.quarantine_most else "--quarantine-warnings"
             raise SetupError(f"{flag} needs --quarantine DIR.")
+        if self.jobs is not None and self.jobs not in range(1, _MOST_JOBS + 1):
+            raise SetupError(f"jobs must be from 1 to {_MOST_JOBS}, not {self.jobs!r}.")
         if self.jobs and self.scheduler:
             raise SetupError("On a cluster, each worker thread is a job. Leave out --jobs.")
         self._check_outputs()
 
     def _check_outputs(self) -> None:
-        """Before the scan, which may take hours."""
+        """Refuse a bad output before the scan, which may take hours."""
         taken = {os.path.realpath(one) for one in (self.path, self.plan.loader.file) if one}
         for name in ("artifacts", "csv", "good", "quarantine"):
             if (output := getattr(self, name)) is None:
@@ -57,6 +61,8 @@ class Request:
             taken.add(str(real))
             if name in ("csv", "good") and os.path.exists(real) and not os.path.isfile(real):
                 raise SetupError(f"{output} is not a regular file. Give --{name} a file's path.")
+            if name in ("artifacts", "quarantine") and os.path.isfile(real):
+                raise SetupError(f"{output} is a file. Give --{name} a folder.")
             if folder := _unwritable_folder(real):
                 raise SetupError(f"Cannot write in {folder}. Give --{name} another path.")
 

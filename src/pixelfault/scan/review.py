@@ -4,14 +4,15 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from pixelfault.libraries import LOADERS
 from pixelfault.scan import causes
 from pixelfault.scan.damage import extensions_of_content
 from pixelfault.scan.finding import UNCLAIMED, Finding
-from pixelfault.scan.lane import Attempt, Fields, Lane, decoded
+from pixelfault.scan.loader_process import Attempt, Fields, LoaderProcess, decoded
 from pixelfault.scan.messages import Messages, in_all, is_routine, messages_of, undecided, without
-from pixelfault.scan.plan import Item
+from pixelfault.scan.settings import Item
 
 _CONTROLS = 8
 _CONTROLS_TO_GIVE_UP = 3
@@ -22,17 +23,19 @@ _REPEATS_IF_ERRATIC = 4
 class Reviewed:
     findings: dict[Item, Finding] = field(default_factory=dict)
     died: dict[Item, Attempt] = field(default_factory=dict)
-    """Items that lived in the batch, and died alone."""
+    """These items lived in the batch, and died alone."""
     loader_errors: list[Finding] = field(default_factory=list)
     loader_messages: Messages = field(default_factory=dict)
     known_good: list[Item] = field(default_factory=list)
     control: Item | None = None
-    """A known-good file that passed alone, just after the suspects had failed."""
+    """This known-good file passed alone, just after the suspects had failed."""
 
 
-def review(lane: Lane, logged: dict[Item, Fields], known: Sequence[Item], died: bool) -> Reviewed:
+def review(
+    process: LoaderProcess, logged: dict[Item, Fields], known: Sequence[Item], died: bool
+) -> Reviewed:
     """Judge the items that the loader came back from. `died` asks for a control in any case."""
-    return _Review(lane, logged, known).carry_out(died)
+    return _Review(process, logged, known).carry_out(died)
 
 
 def _failed(fields: Fields) -> bool:
@@ -55,14 +58,16 @@ def _never_claimed(
 
 
 class _Review:
-    def __init__(self, lane: Lane, logged: dict[Item, Fields], known: Sequence[Item]) -> None:
-        self._lane = lane
+    def __init__(
+        self, process: LoaderProcess, logged: dict[Item, Fields], known: Sequence[Item]
+    ) -> None:
+        self._process = process
         self._result = Reviewed()
         self._logged = {item: one for item, one in logged.items() if not self._pass_over(item, one)}
         self._alone: dict[Item, Fields] = {}
         said = {item: self._said(item, one) for item, one in self._logged.items() if decoded(one)}
         # A built-in loader has nothing to say of its own for each file.
-        self._shared = in_all(said.values()) if lane.plan.loader.file else {}
+        self._shared = in_all(said.values()) if process.settings.loader.file else {}
         self._suspects = [
             item
             for item, fields in self._logged.items()
@@ -87,25 +92,27 @@ class _Review:
     def _pass_over(self, item: Item, fields: Fields) -> bool:
         if isinstance(item, int) or not _failed(fields) or fields.get("cause"):
             return False
-        built_in, versions = self._lane.plan.loader.built_in, self._lane.versions
+        built_in, versions = self._process.settings.loader.built_in, self._process.versions
         if fields.get("system") or not _never_claimed(built_in, versions, item, fields["message"]):
             return False
         self._result.findings[item] = Finding(UNCLAIMED)
         return True
 
-    def _said(self, item: Item, fields: Fields, run: str = "complaints") -> Messages:
+    def _said(
+        self, item: Item, fields: Fields, run: Literal["complaints", "again"] = "complaints"
+    ) -> Messages:
         """Return the messages that may be about the item, and note the others as the loader's."""
         if run not in fields:
             return {}
         messages = messages_of(item, fields[run])
-        first_words = self._lane.first_words
+        first_words = self._process.first_words
         loaders = {k: text for k, text in messages.items() if k in first_words or is_routine(text)}
         self._result.loader_messages.update(loaders)
         return without(messages, loaders)
 
     def _run_alone(self, items: Sequence[Item]) -> None:
         untried = [one for one in items if one not in self._alone and one not in self._result.died]
-        for item, attempt in self._lane.each_alone(list(dict.fromkeys(untried))).items():
+        for item, attempt in self._process.each_alone(list(dict.fromkeys(untried))).items():
             if not attempt.death:
                 self._alone[item] = attempt.logged[0]
             elif item in self._logged:
@@ -120,7 +127,7 @@ class _Review:
             return
         for _ in range(_REPEATS_IF_ERRATIC):
             failing = [item for item in tried if _failed(self._alone[item])]
-            for item, attempt in self._lane.each_alone(failing).items():
+            for item, attempt in self._process.each_alone(failing).items():
                 if not attempt.death and decoded(attempt.logged[0]):
                     self._logged[item], self._alone[item] = self._alone[item], attempt.logged[0]
 
@@ -136,10 +143,10 @@ class _Review:
             self._result.control = self._try_our_own_image()
 
     def _try_our_own_image(self) -> Item | None:
-        """The last resort: a loader may well refuse a file that is not from its dataset."""
-        if self._lane.plan.loader.dataset:
+        """This is the last resort: a loader may well refuse a file that is not from its dataset."""
+        if self._process.settings.loader.dataset:
             return None
-        image = self._lane.plain_image()
+        image = self._process.plain_image()
         self._run_alone([image])
         if self._alone[image].get("cause"):  # it decoded, and missed only --channels or --min-size
             self._alone[image] = {**self._alone[image], "outcome": "warning"}
@@ -156,7 +163,7 @@ class _Review:
             if len(self._passed()) == 1:
                 self._try_our_own_image()
             if len(self._passed()) > 1:
-                self._lane.first_words.update(in_all(map(self._said_once, self._passed())))
+                self._process.first_words.update(in_all(map(self._said_once, self._passed())))
         if any(map(self._said_once, self._passed())):
             self._run_alone(self._decoded)  # in the batch, all but the first were spared it
 

@@ -11,25 +11,26 @@ from typing import TYPE_CHECKING, Self
 
 from pixelfault.errors import SetupError
 from pixelfault.libraries import LIBRARIES
+from pixelfault.progress import Progress, silent
 from pixelfault.scan import causes, messages
 from pixelfault.scan.cache import Cache, cache_path, format_1_path
 from pixelfault.scan.finding import OK, SAID, UNCLAIMED, WARNING, Finding
-from pixelfault.scan.ledger import Ledger
 from pixelfault.scan.listing import Listing
-from pixelfault.scan.plan import Item
-from pixelfault.scan.progress import Progress
+from pixelfault.scan.outputs import save_death
+from pixelfault.scan.progress import ScanProgress
 from pixelfault.scan.request import Request
-from pixelfault.terminal import say
+from pixelfault.scan.settings import Item
+from pixelfault.scan.store import VerdictStore
 from pixelfault.units import GIB
 
 # The runner is imported only when something is to be decoded: it would double a rescan's time.
 if TYPE_CHECKING:
     from pixelfault.scan.blame import Judged
-    from pixelfault.scan.lane import Lane
-    from pixelfault.scan.lanes import Workers
+    from pixelfault.scan.loader_process import LoaderProcess
+    from pixelfault.scan.workers import Workers
 
 Emit = Callable[[Iterable[tuple[Item, Finding]], bool], None]
-"""Takes verdicts as they come, and whether they were known without decoding."""
+"""It takes verdicts as they come, and whether they were known without decoding."""
 _MOST_DEFAULT_JOBS = 16  # each holds its own copy of the libraries
 _USUAL_JOB_MEMORY = GIB
 _IMPORT_ERRORS_TO_GIVE_UP = 64
@@ -40,7 +41,7 @@ _MOST_OF_THE_LOADERS = 20
 
 @dataclass
 class Unexplained:
-    """One way in which the loader failed in a batch, and with no file alone."""
+    """The loader failed in this way in a batch, and with no file alone."""
 
     first: Finding
     count: int = 0
@@ -48,119 +49,143 @@ class Unexplained:
 
 
 class Scan:
-    def __init__(self, request: Request, default_artifacts: Path) -> None:
-        self.request, self.plan = request, request.plan
+    """A scan is prepared, and then run. Its store holds the verdicts."""
+
+    def __init__(
+        self, request: Request, default_artifacts: Path, progress: Progress = silent
+    ) -> None:
+        self.request, self.settings = request, request.plan
         self.artifacts = default_artifacts
-        self.ledger = Ledger()
+        self.store = VerdictStore()
         self.listing: Listing | None = None
         self.decoded = 0
         self.unexplained: dict[tuple[str, str], Unexplained] = {}
         self.loader_messages: messages.Messages = {}
         self.lacked_control = False
         self.started = time.monotonic()
-        self._progress = Progress()
-        self._lane: Lane | None = None
+        self.progress = progress
+        self._counter = ScanProgress(progress)
+        self._process: LoaderProcess | None = None
         self._cache: Cache | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._progress.clear()
-        if self._lane:
-            self._lane.close()
-        self.ledger.close()
+        self.end_processes()
+        self.store.close()
+
+    def end_processes(self) -> None:
+        if self._process:
+            self._process.close()
+
+    # These are the names that release 0.1.0 had.
+    ledger = property(lambda self: self.store)
+    plan = property(lambda self: self.settings)
+
+    @property
+    def root(self) -> str:
+        """Names are shown, and quarantined, relative to this folder."""
+        return self.listing.root if self.listing else self.request.path or self.settings.cwd
 
     def prepare(self) -> None:
         """Find the items, and the verdicts that still hold."""
-        request, loader = self.request, self.plan.loader
+        request, loader = self.request, self.settings.loader
         if request.path and not loader.dataset:
             good = str(request.good.absolute()) if request.good else None
-            self.listing = Listing(self.ledger, request.path, request.extensions, good)
-            self.listing.fill(self._progress.listing)
-            self._progress.clear()
+            self.listing = Listing(self.store, request.path, request.extensions, good)
+            self.listing.fill(self._counter.listing)
         dataset = self.listing.deepest if self.listing else request.path
         self.artifacts = request.artifacts_folder(self.artifacts, dataset)
         self.environment = request.choice.open(
-            [LIBRARIES[loader.name].package] if loader.built_in else ()
+            [LIBRARIES[loader.name].package] if loader.built_in else (), self.progress
         )
         sources = self._import_users_code() if loader.file else []
         if request.use_cache:
-            path = cache_path(self.plan, self.environment, sources)
-            earlier = None if path.exists() else format_1_path(self.plan, self.environment, sources)
-            self._cache = Cache(self.ledger, path, loader.dataset)
+            path = cache_path(self.settings, self.environment, sources)
+            earlier = (
+                None if path.exists() else format_1_path(self.settings, self.environment, sources)
+            )
+            self._cache = Cache(self.store, path, loader.dataset)
             if earlier and earlier.exists():
                 self._cache.carry_over(earlier)
-                say("Using the cache of an earlier pixelfault. --no-cache checks every file anew.")
+                self.progress(
+                    "Using the cache of an earlier pixelfault. --no-cache checks every file anew."
+                )
             self._cache.recall()
 
     def _import_users_code(self) -> list[str]:
-        from pixelfault.scan.lane import Lane
+        from pixelfault.scan.loader_process import LoaderProcess
 
-        say(f"Importing {self.plan.loader}")
-        self._lane = Lane(self.environment, self.plan)
-        found = self._lane.describe()
-        if not found["forkable"] and not self.plan.cold:
-            say("It starts threads or CUDA, which a fork loses: each batch will import it anew.")
-            self.plan = self._lane.plan = replace(self.plan, cold=True)
+        self.progress(f"Importing {self.settings.loader}")
+        self._process = LoaderProcess(self.environment, self.settings)
+        found = self._process.describe()
+        if not found["forkable"] and not self.settings.cold:
+            self.progress(
+                "It starts threads or CUDA, which a fork loses: each batch will import it anew."
+            )
+            self.settings = self._process.settings = replace(self.settings, cold=True)
         if found["length"] == 0:
-            raise SetupError(f"The dataset {self.plan.loader} is empty. Check the paths it reads.")
-        self.ledger.add((index, "") for index in range(found["length"] or 0))
+            raise SetupError(
+                f"The dataset {self.settings.loader} is empty. Check the paths it reads."
+            )
+        self.store.add((index, "") for index in range(found["length"] or 0))
         return list(found["sources"])
 
     def run(self, emit: Emit) -> None:
-        if self.ledger.count() == len(self.ledger):
-            emit(self.ledger.verdicts(), True)
+        if self.store.count() == len(self.store):
+            emit(self.store.verdicts(), True)
         else:
             with contextlib.closing(self._workers()) as workers:
                 self._decode(workers, emit)
-        self._progress.clear()
         self._decide_whose_messages(emit)
         if self._cache:
             self._cache.finish()
-        if self.listing and (unclaimed := self.ledger.count(UNCLAIMED)):
+        if self.listing and (unclaimed := self.store.count(UNCLAIMED)):
             self.listing.passed_over["in a format that the loader does not read"] = unclaimed
-            if unclaimed == len(self.ledger):
+            if unclaimed == len(self.store):
                 raise SetupError(
                     f"Nothing was judged: every file ({unclaimed:,}) is in a format that "
-                    f"{self.plan.loader} does not read. Give a --loader that reads it."
+                    f"{self.settings.loader} does not read. Give a --loader that reads it."
                 )
 
     def _workers(self) -> "Workers":
-        from pixelfault.scan.lane import Lane
-        from pixelfault.scan.lanes import Lanes, Threads
+        from pixelfault.scan.loader_process import LoaderProcess
+        from pixelfault.scan.workers import LoaderPool, Threads
 
         request = self.request
         if request.scheduler:
             from pixelfault.scan.cluster import Cluster
 
-            if self._lane:
-                self._lane.close()
-            return Cluster(request.scheduler, request.choice, self.environment, self.plan)
-        jobs = request.jobs or _default_jobs(self.plan.memory)
-        self._lane = self._lane or Lane(self.environment, self.plan)
-        return Threads(Lanes(self.environment, self.plan, self._lane), jobs)
+            self.end_processes()
+            return Cluster(
+                request.scheduler, request.choice, self.environment, self.settings, self.progress
+            )
+        jobs = request.jobs or _default_jobs(self.settings.memory)
+        self._process = self._process or LoaderProcess(self.environment, self.settings)
+        return Threads(LoaderPool(self.environment, self.settings, self._process), jobs)
 
     def _decode(self, workers: "Workers", emit: Emit) -> None:
-        from pixelfault.scan.decoding import in_batches
+        from pixelfault.scan.workers import in_batches
 
-        known, total = self.ledger.count(), len(self.ledger)
-        bad = sum(count for outcome, count in self.ledger.counts().items() if outcome != OK)
-        known_good = [item for item, _ in itertools.islice(self.ledger.verdicts(OK, SAID), 8)]
+        known, total = self.store.count(), len(self.store)
+        bad = sum(count for outcome, count in self.store.counts().items() if outcome != OK)
+        known_good = [item for item, _ in itertools.islice(self.store.verdicts(OK, SAID), 8)]
 
         def tick() -> None:
-            self._progress.decoding(self.decoded, known, total, bad)
+            self._counter.decoding(self.decoded, known, total, bad)
 
         def pending(controls: list[Item]) -> "Iterator[Judged]":
-            count = total - self.ledger.count()
-            return in_batches(workers, self.ledger.pending(), count, self.plan.cold, tick, controls)
+            count = total - self.store.count()
+            return in_batches(
+                workers, self.store.pending(), count, self.settings.cold, tick, controls
+            )
 
-        self._progress.start_decoding()
+        self._counter.start_decoding()
         batches = pending(known_good)
         # Nothing is printed until the loader has shown that it works.
         first = self._until_the_loader_works(batches, proven=bool(known_good))
-        self._progress.clear()
-        emit(self.ledger.verdicts(), True)
+        emit(self.store.verdicts(), True)
         for judged in _with_controls(itertools.chain(first, batches), pending):
             self._keep(judged)
             self.decoded += len(judged.findings)
@@ -168,7 +193,6 @@ class Scan:
                 one for one in judged.findings.items() if one[1].outcome not in (SAID, UNCLAIMED)
             ]
             bad += sum(one.outcome != OK for _, one in final)
-            self._progress.make_way()
             emit(final, False)
 
     def _until_the_loader_works(self, batches: "Iterable[Judged]", proven: bool) -> "list[Judged]":
@@ -183,27 +207,27 @@ class Scan:
             if len(findings) >= _IMPORT_ERRORS_TO_GIVE_UP:
                 break
         raise SetupError(
-            f"The loader {self.plan.loader} does not load in {self.environment.name}: "
+            f"The loader {self.settings.loader} does not load in {self.environment.name}: "
             f"{findings[0].detail}. Install what it imports, or choose another environment."
         )
 
     def _keep(self, judged: "Judged") -> None:
-        from pixelfault.scan.decoding import save_death
-
         for item, death in judged.deaths.items():
-            folder = save_death(self.artifacts, item, death, self.plan, self.environment, True)
+            folder = save_death(self.artifacts, item, death, self.settings, self.environment, True)
             judged.findings[item] = judged.findings[item]._replace(artifacts=folder)
         for item, death in judged.unexplained:
             kind = self._count_unexplained(causes.of_death(-1, death, ""))
             if len(kind.dumps) < _MOST_UNEXPLAINED_DUMPS:
-                folder = save_death(self.artifacts, item, death, self.plan, self.environment, False)
+                folder = save_death(
+                    self.artifacts, item, death, self.settings, self.environment, False
+                )
                 kind.dumps.append(folder)
         for error in judged.loader_errors:
             self._count_unexplained(error)
         if len(self.loader_messages) < _MOST_OF_THE_LOADERS:
             self.loader_messages.update(judged.loader_messages)
         self.lacked_control |= judged.lacked_control
-        self.ledger.record(judged.findings)
+        self.store.record(judged.findings)
         # The next scan must meet what no file explains again, so it gets the whole batch again.
         if self._cache and not (judged.unexplained or judged.loader_errors):
             self._cache.depend_on(judged.sources)
@@ -219,15 +243,16 @@ class Scan:
 
     def _decide_whose_messages(self, emit: Emit) -> None:
         """What a whole batch said is the loader's only if every other batch said it too."""
-        everyones = messages.said_for_every_file(self.ledger)
+        everyones = messages.said_for_every_file(self.store)
         self.loader_messages.update(everyones)
         for decoded in (False, True):
-            for page in self.ledger.undecided(decoded):
+            for page in self.store.undecided(decoded):
                 for item, finding in page.items():
                     own = list(messages.without(json.loads(finding.detail), everyones).values())
-                    fields = {"outcome": WARNING, "complaint": own[0]} if own else {}
-                    page[item] = causes.of_logged(item, fields)
-                self.ledger.record(page)
+                    page[item] = causes.of_logged(
+                        item, {"outcome": WARNING, "complaint": own[0]} if own else {}
+                    )
+                self.store.record(page, decoded)
                 emit(page.items(), not decoded)
 
 

@@ -4,6 +4,8 @@ import itertools
 import json
 import os
 import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,18 +23,32 @@ _MESSAGE_LENGTH = 400
 Record = dict[str, Any]
 
 
+@dataclass(frozen=True)
+class _Example:
+    path: str
+    detail: str
+    artifacts: str | None
+
+
+@dataclass(frozen=True)
+class _Cause:
+    outcome: str
+    cause: str
+    count: int
+    examples: list[_Example]
+
+
 def summarise(scan: Scan) -> Record:
-    counts = scan.ledger.counts()
-    bad = {outcome: count for outcome, count in counts.items() if outcome != OK}
+    """Return what `scan.json` holds."""
     return {
         "format": FORMAT,
         "kind": "scan",
-        "root": scan.listing.root if scan.listing else scan.request.path or scan.plan.cwd,
-        "loader": str(scan.plan.loader),
+        "root": scan.root,
+        "loader": str(scan.settings.loader),
         "environment": scan.environment.name,
         "python": str(scan.environment.python),
-        "counts": counts,
-        "causes": [one for outcome in bad for one in _causes(scan, outcome, bad[outcome])],
+        "counts": scan.store.counts(),
+        "causes": [asdict(cause) for cause in _causes(scan)],
         "unexplained": [
             {
                 "outcome": kind.first.outcome,
@@ -45,31 +61,30 @@ def summarise(scan: Scan) -> Record:
             }
             for kind in scan.unexplained.values()
         ],
-        "loader_messages": list(scan.loader_messages.values())[:_CAUSES_PER_OUTCOME],
+        "loader_messages": _loader_messages(scan),
     }
 
 
-def _causes(scan: Scan, outcome: str, total: int) -> list[Record]:
-    groups = scan.ledger.causes(outcome, _CAUSES_PER_OUTCOME)
-    if rest := total - sum(count for _, count in groups):
-        groups.append(("other causes", rest))
-    label = scan.plan.loader.label
-    return [
-        {
-            "outcome": outcome,
-            "cause": cause,
-            "count": count,
-            "examples": [
-                {"path": label(item), "detail": one.detail, "artifacts": one.artifacts}
-                for item, one in scan.ledger.examples(outcome, cause, _SAVED_EXAMPLES)
-            ],
-        }
-        for cause, count in groups
-    ]
+def _loader_messages(scan: Scan) -> list[str]:
+    return list(scan.loader_messages.values())[:_CAUSES_PER_OUTCOME]
+
+
+def _causes(scan: Scan) -> Iterator[_Cause]:
+    label = scan.settings.loader.label
+    for outcome, total in scan.store.counts().items():
+        if outcome == OK:
+            continue
+        groups = scan.store.causes(outcome, _CAUSES_PER_OUTCOME)
+        if rest := total - sum(count for _, count in groups):
+            groups.append(("other causes", rest))
+        for cause, count in groups:
+            found = scan.store.examples(outcome, cause, _SAVED_EXAMPLES)
+            examples = [_Example(label(item), one.detail, one.artifacts) for item, one in found]
+            yield _Cause(outcome, cause, count, examples)
 
 
 def save_summary(summary: Record, artifacts: Path) -> Path:
-    """In a new folder: an earlier scan's is never replaced."""
+    """Write it in a new folder: an earlier scan's is never replaced."""
     try:
         artifacts.mkdir(parents=True, exist_ok=True)
         for number in itertools.count(1):
@@ -88,23 +103,25 @@ def save_summary(summary: Record, artifacts: Path) -> Path:
     return path
 
 
-def summary_text(scan: Scan, summary: Record) -> str:
-    lines = [line for cause in summary["causes"] for line in _cause_lines(cause, summary["root"])]
-    lines += _loader_lines(scan, summary)
+def summary_text(scan: Scan, summary: Record | None = None) -> str:
+    """Describe the scan for people. `summary` has no effect."""
+    lines = [line for cause in _causes(scan) for line in _cause_lines(cause, scan.root)]
+    lines += _loader_lines(scan)
     if lines:
         lines.append("")
-    total = sum(summary["counts"].values())
+    by_outcome = scan.store.counts()
+    total = sum(by_outcome.values())
     noun = "file" if scan.listing else "item"
-    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in summary["counts"].items())
+    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in by_outcome.items())
     if unexplained := sum(kind.count for kind in scan.unexplained.values()):
         counts += f"; the loader also failed {unexplained:,} time{_plural(unexplained)} unexplained"
     lines.append(f"{total:,} {noun}{_plural(total)}: {counts}")
     seconds = time.monotonic() - scan.started
     lines.append(
-        f"Decoded {scan.decoded:,} with {summary['loader']} in {summary['environment']}, "
+        f"Decoded {scan.decoded:,} with {scan.settings.loader} in {scan.environment.name}, "
         f"in {seconds:.1f} s"
     )
-    if known := len(scan.ledger) - scan.decoded:
+    if known := len(scan.store) - scan.decoded:
         lines[-1] += f"; {known:,} needed no decoding"
     if scan.listing:
         others = scan.listing.passed_over
@@ -117,7 +134,7 @@ def _plural(count: int) -> str:
     return "" if count == 1 else "s"
 
 
-def _loader_lines(scan: Scan, summary: Record) -> list[str]:
+def _loader_lines(scan: Scan) -> list[str]:
     lines = []
     for kind in scan.unexplained.values():
         lines.append(f"unexplained {kind.first.outcome}: {kind.first.detail} ({kind.count:,})")
@@ -129,20 +146,20 @@ def _loader_lines(scan: Scan, summary: Record) -> list[str]:
         )
     if scan.lacked_control:
         lines.append("No known-good file passed beside these, so the fault may be the loader's.")
-    if summary["loader_messages"]:
+    if scan.loader_messages:
         lines.append("The loader says, whatever the file:")
-        lines += [f"    {text[:_MESSAGE_LENGTH]}" for text in summary["loader_messages"]]
+        lines += [f"    {text[:_MESSAGE_LENGTH]}" for text in _loader_messages(scan)]
     return lines
 
 
-def _cause_lines(cause: Record, root: str) -> list[str]:
-    lines = [f"{cause['outcome']}: {cause['cause']} ({cause['count']:,})"]
-    shown = cause["examples"][:_SHOWN_EXAMPLES]
+def _cause_lines(cause: _Cause, root: str) -> list[str]:
+    lines = [f"{cause.outcome}: {cause.cause} ({cause.count:,})"]
+    shown = cause.examples[:_SHOWN_EXAMPLES]
     for example in shown:
-        name = example["path"].removeprefix(os.path.join(root, ""))
-        detail = example["detail"].removeprefix(cause["cause"] + ": ")
-        lines.append(f"    {name}" if detail == cause["cause"] else f"    {name}: {detail}")
-        lines += [f"        dump: {example['artifacts']}"] if example["artifacts"] else []
-    if shown and cause["count"] > len(shown):
-        lines.append(f"    and {cause['count'] - len(shown):,} more")
+        name = example.path.removeprefix(os.path.join(root, ""))
+        detail = example.detail.removeprefix(f"{cause.cause}: ")
+        lines.append(f"    {name}" if detail == cause.cause else f"    {name}: {detail}")
+        lines += [f"        dump: {example.artifacts}"] if example.artifacts else []
+    if shown and cause.count > len(shown):
+        lines.append(f"    and {cause.count - len(shown):,} more")
     return lines

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pixelfault.cli.output import print_text
+from pixelfault.cli.output import drawn_progress, print_text
 
 
 def register(app: typer.Typer) -> None:
@@ -20,7 +20,8 @@ def restore(
     """Move quarantined files back. Exits 1 if any is left."""
     from pixelfault.scan import quarantine
 
-    tally = quarantine.restore(folder)
-    left = f", and left {tally.left:,}" if tally.left else ""
-    print_text(f"Restored {tally.moved:,}{left}")
-    raise typer.Exit(1 if tally.left else 0)
+    with drawn_progress() as progress:
+        count = quarantine.restore(folder, progress)
+    left = f", and left {count.left:,}" if count.left else ""
+    print_text(f"Restored {count.moved:,}{left}")
+    raise typer.Exit(1 if count.left else 0)

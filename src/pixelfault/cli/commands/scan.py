@@ -1,22 +1,24 @@
 """`pixelfault scan`."""
 
-import os
-import shlex
-from functools import partial
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pixelfault.cli import options
-from pixelfault.cli.output import print_text
+from pixelfault.cli.output import drawn_progress, print_json, print_text
 from pixelfault.errors import SetupError
 from pixelfault.libraries import LOADERS
-from pixelfault.terminal import printable, say
+from pixelfault.terminal import say
 
 if TYPE_CHECKING:
-    from pixelfault.scan.request import Request
-    from pixelfault.scan.scanning import Scan
+    from pixelfault.scan.finding import Finding
+    from pixelfault.scan.results import ScanResult
+    from pixelfault.scan.settings import Item, Loader
+
+_LINES_PER_WRITE = 256
 
 
 def register(app: typer.Typer) -> None:
@@ -88,44 +90,48 @@ def scan(
     ] = False,
 ) -> None:
     """Find the files that a loader cannot survive."""
-    from pixelfault.scan import plan
-    from pixelfault.scan.listing import EXTENSIONS, absolute, parse_extensions
-    from pixelfault.scan.request import Request
-    from pixelfault.stacks.choice import Choice
+    from pixelfault import api
+    from pixelfault.scan.results import OutputError
 
-    function, factory = _only_one("--loader", loader), _only_one("--dataset", dataset)
-    if "" in (path, function, factory, channels, min_size, extensions, scheduler):
-        raise SetupError("An argument is empty. Give it a value, or leave it out.")
-    if function and factory:
-        raise SetupError("Give only one of --loader and --dataset.")
-    path = path and absolute(path)
-    chosen = (
-        plan.parse_dataset(factory, path) if factory else plan.parse_loader(function or "pillow")
-    )
-    request = Request(
-        path,
-        plan.Plan(
-            chosen,
-            plan.parse_channels(channels) if channels else (),
-            plan.parse_min_size(min_size) if min_size else None,
-            timeout or plan.DEFAULT_TIMEOUT,
-            memory or plan.DEFAULT_MEMORY,
-            cold,
-            os.getcwd() if chosen.file else "/",
-        ),
-        Choice(stack, python, tuple(requirements or ())),
-        parse_extensions(extensions) if extensions else EXTENSIONS,
-        jobs=jobs,
-        scheduler=scheduler,
-        use_cache=not no_cache,
-        artifacts=artifacts,
-        csv=csv,
-        good=good,
-        quarantine=quarantine,
-        quarantine_warnings=quarantine_warnings,
-        quarantine_most=quarantine_most,
-    )
-    raise typer.Exit(_carry_out(request, as_json))
+    tell, printer = say if as_json else print_text, _LinePrinter()
+    try:
+        with drawn_progress() as draw, ExitStack() as at_the_end:
+            at_the_end.callback(printer.flush)
+
+            def progress(line: str) -> None:
+                printer.flush()  # progress follows each batch, so no line waits for the next
+                draw(line)
+
+            results = api.scan(
+                path,
+                stack=stack,
+                python=python,
+                requirements=requirements,
+                loader=_only_one("--loader", loader),
+                dataset=_only_one("--dataset", dataset),
+                channels=channels,
+                min_size=min_size,
+                extensions=extensions,
+                jobs=jobs,
+                timeout=timeout,
+                memory=memory,
+                cold=cold,
+                no_cache=no_cache,
+                scheduler=scheduler,
+                csv=csv,
+                good=good,
+                quarantine=quarantine,
+                quarantine_warnings=quarantine_warnings,
+                quarantine_most=quarantine_most,
+                artifacts=artifacts,
+                progress=progress,
+                on_result=printer.add if as_json else None,
+            )
+    except OutputError as error:
+        tell(error.results.text)
+        raise
+    tell(results.text)
+    raise typer.Exit(0 if results.passed else 1)
 
 
 def _only_one(flag: str, given: list[str] | str | None) -> str | None:
@@ -136,47 +142,27 @@ def _only_one(flag: str, given: list[str] | str | None) -> str | None:
     return next(iter(given), None)
 
 
-def _carry_out(request: "Request", as_json: bool) -> int:
-    from pixelfault.scan import outputs
-    from pixelfault.scan.quarantine import check_folder
-    from pixelfault.scan.scanning import Scan
-    from pixelfault.scan.summary import save_summary, summarise, summary_text
+class _LinePrinter:
+    """It prints JSON lines many at a time, since a write for each would slow a rescan."""
 
-    tell = say if as_json else print_text
-    with Scan(request, options.DEFAULT_ARTIFACTS) as scan:
-        scan.prepare()
-        outputs.check_replaceable(scan)
-        if request.quarantine and scan.listing:
-            check_folder(request.quarantine, scan.listing.root)
-        scan.run(
-            partial(outputs.print_json_lines, scan.plan.loader) if as_json else lambda *_: None
-        )
-        summary = summarise(scan)
-        failed = summary["causes"] or summary["unexplained"]
-        if as_json:
-            outputs.print_unexplained(summary)
-        tell(summary_text(scan, summary))
-        if request.csv:
-            outputs.write_csv(scan, request.csv)
-        if request.good:
-            outputs.write_good(scan, request.good)
-        if failed:
-            tell(printable(f"Saved {save_summary(summary, scan.artifacts)}"))
-        if request.quarantine:
-            tell(printable(_move_aside(scan, request.quarantine, summary["root"])))
-    return 1 if failed else 0
+    def __init__(self) -> None:
+        self._waiting: list[str] = []
+
+    def add(self, result: "ScanResult") -> None:
+        self._waiting.append(result.to_json())
+        if len(self._waiting) >= _LINES_PER_WRITE:
+            self.flush()
+
+    def flush(self) -> None:
+        lines, self._waiting = self._waiting, []
+        if lines:
+            print_text("\n".join(lines))
 
 
-def _move_aside(scan: "Scan", folder: Path, root: str) -> str:
-    from pixelfault.scan.quarantine import quarantine
+def print_json_lines(
+    loader: "Loader", verdicts: "Iterable[tuple[Item, Finding]]", known: bool
+) -> None:
+    from pixelfault.scan.results import ScanResult
 
-    request = scan.request
-    tally = quarantine(
-        scan.ledger, root, folder, request.quarantine_warnings, request.quarantine_most
-    )
-    text = f"Moved {tally.moved:,} to {folder}"
-    if tally.left:
-        text += f", and left {tally.left:,}"
-    if tally.moved:
-        text += f". To undo: pixelfault restore {shlex.quote(str(folder))}"
-    return text
+    for item, finding in verdicts:
+        print_json(ScanResult.of(loader, item, finding, not known))

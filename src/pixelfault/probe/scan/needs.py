@@ -10,7 +10,7 @@ _MOST_CHANNELS = 4
 
 
 def unmet(sample: Any, channels: list[int], min_size: list[int] | None) -> tuple[str, str] | None:
-    """The cause and its particulars. The cause is empty when it may lie in the file's bytes."""
+    """Return a cause and its particulars. The cause is empty if it may lie in the file's bytes."""
     image = _image_in(sample)
     if image is None:
         return "", "the loader returned None" + ("" if sample is None else " as the image")
@@ -44,7 +44,7 @@ def _is_pillow(image: Any) -> bool:
 
 
 def _shape(image: Any) -> tuple[int, int, int] | None:
-    """Channels, height and width. An animation's frames come first, and are left out."""
+    """Return channels, height and width. An animation's frames come first, and are left out."""
     if _is_pillow(image):
         return len(image.getbands()), image.height, image.width
     shape = tuple(getattr(image, "shape", ()))[-3:]

@@ -9,22 +9,22 @@ from pixelfault.libraries import LOADERS
 from pixelfault.paths import PACKAGE
 from pixelfault.units import GIB
 
-CHILD = PACKAGE / "probe" / "scan"
+LOADING_CODE = PACKAGE / "probe" / "scan"
 BUILT_IN = tuple(LOADERS)
 DEFAULT_TIMEOUT = 30.0
 DEFAULT_MEMORY = 4 * GIB
 Item = str | int
-"""A file's absolute path, or a dataset's index."""
+"""An item is a file's absolute path, or a dataset's index."""
 
 
 @dataclass(frozen=True)
 class Loader:
     name: str
-    """A built-in loader, or a function in `file`."""
+    """It names a library's loader, or a function in `file`."""
     file: str | None = None
     dataset: bool = False
     argument: str | None = None
-    """The path for a dataset's factory."""
+    """A dataset's factory is given this path."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.name}" if self.file else self.name
@@ -38,7 +38,9 @@ class Loader:
 
 
 @dataclass(frozen=True)
-class Plan:
+class LoadSettings:
+    """These settings decide each item's verdict, so they are part of the cache's name."""
+
     loader: Loader
     channels: tuple[int, ...] = ()
     min_size: tuple[int, int] | None = None
@@ -46,7 +48,15 @@ class Plan:
     memory: int = DEFAULT_MEMORY
     cold: bool = False
     cwd: str = "/"
-    """Where the user's code runs, so that its relative paths hold."""
+    """The user's code runs here, so that its relative paths hold."""
+
+
+def choose_loader(loader: str | None, dataset: str | None, path: str | None) -> Loader:
+    if loader and dataset:
+        raise SetupError("Give only one of --loader and --dataset.")
+    if not isinstance(loader or dataset or "", str):
+        raise SetupError("A loader runs in another process, so name it: 'FILE.py:FUNCTION'.")
+    return parse_dataset(dataset, path) if dataset else parse_loader(loader or "pillow")
 
 
 def parse_loader(text: str) -> Loader:

@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from pixelfault.scan.finding import SAID, WORST_FIRST, Finding
-from pixelfault.scan.plan import Item
+from pixelfault.scan.finding import HEALTHY, OK, SAID, UNCLAIMED, WORST_FIRST, Finding
+from pixelfault.scan.settings import Item
 
 VERDICT_COLUMNS = "outcome, cause, detail, signal, frames, artifacts"
 _SCHEMA = f"""
@@ -29,36 +29,41 @@ def _loaded(value: Any) -> Any:
 
 
 def stamp_of(status: os.stat_result) -> str:
-    """With the change time, which also moves when a copy restores the modification time."""
+    """A stamp has the change time too, which moves when a copy restores the modification time."""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-class Ledger:
+class VerdictStore:
+    """A store holds the items of one scan, their verdicts, and the lines of its list."""
+
     def __init__(self) -> None:
         # With no name, SQLite keeps it in a file that is already unlinked.
-        self.database = sqlite3.connect("", isolation_level=None, timeout=120)
+        self.database = sqlite3.connect(
+            "", isolation_level=None, timeout=120, check_same_thread=False
+        )
         self.database.executescript(_SCHEMA)
 
     def close(self) -> None:
         self.database.close()
 
     def add(self, items: Iterable[tuple[Item, str | None]]) -> None:
-        """Each item with its stamp. Only one that has a stamp is ever cached."""
+        """Add items, each with its stamp. Only one that has a stamp is ever cached."""
         self.database.execute("BEGIN")
         rows = ((stored(item), stamp) for item, stamp in items)
         self.database.executemany("INSERT OR IGNORE INTO items VALUES (?, ?)", rows)
         self.database.execute("COMMIT")
 
     def add_line(self, item: str | None, text: str) -> None:
-        """A line of the list file, and the item that it names."""
+        """Keep a line of the list file, with the item that it names."""
         self.database.execute("INSERT INTO lines VALUES (?, ?)", (stored(item), stored(text)))
 
-    def record(self, findings: Mapping[Item, Finding]) -> None:
+    def record(self, findings: Mapping[Item, Finding], decoded: bool = True) -> None:
         rows = (
             (stored(item), one.outcome, *(text and stored(text) for text in one[1:-1]), one.lasting)
             for item, one in findings.items()
         )
-        self.database.executemany("REPLACE INTO verdicts VALUES (?,?,?,?,?,?,?,?,1)", rows)
+        query = f"REPLACE INTO verdicts VALUES (?,?,?,?,?,?,?,?,{decoded:d})"
+        self.database.executemany(query, rows)
 
     def undecided(self, decoded: bool) -> Iterator[dict[Item, Finding]]:
         """Yield those of this scan, or those from the cache, by the page: they can be replaced."""
@@ -66,7 +71,7 @@ class Ledger:
                     ORDER BY item LIMIT {_PAGE}"""
         last = -1
         while page := self.database.execute(query, (last, SAID, decoded)).fetchall():
-            yield dict(_verdicts(page))
+            yield dict(map(_verdict, page))
             last = page[-1][0]
 
     def count(self, outcome: str | None = None) -> int:
@@ -78,7 +83,7 @@ class Ledger:
         return int(self.database.execute("SELECT count(*) FROM items").fetchone()[0])
 
     def pending(self) -> Iterator[Item]:
-        """In order, and by the page, so that verdicts can be recorded meanwhile."""
+        """Yield the unjudged items in order. Verdicts can be recorded meanwhile."""
         query = f"""SELECT item FROM items WHERE item > ?
                     AND item NOT IN (SELECT item FROM verdicts) ORDER BY item LIMIT {_PAGE}"""
         last = -1  # below every index, and SQLite puts numbers before paths
@@ -87,10 +92,16 @@ class Ledger:
             (last,) = page[-1]
 
     def verdicts(self, *outcomes: str) -> Iterator[tuple[Item, Finding]]:
-        """In the order of the items. All of them, unless outcomes are named."""
+        """Yield the verdicts with these outcomes, or all, in the order of the items."""
         wanted = outcomes or WORST_FIRST
         query = f"SELECT * FROM verdicts WHERE outcome IN ({','.join('?' * len(wanted))})"
-        return _verdicts(self.database.execute(f"{query} ORDER BY item", wanted))
+        return map(_verdict, self.database.execute(f"{query} ORDER BY item", wanted))
+
+    def reported(self) -> Iterator[tuple[Item, Finding, bool]]:
+        """Yield all that `verdicts` does, each with whether this scan decoded it."""
+        query = "SELECT * FROM verdicts WHERE outcome NOT IN (?, ?) ORDER BY item"
+        for row in self.database.execute(query, (SAID, UNCLAIMED)):
+            yield *_verdict(row), bool(row[-1])
 
     def __contains__(self, item: Item) -> bool:
         query = "SELECT 1 FROM items WHERE item = ?"
@@ -115,7 +126,7 @@ class Ledger:
         return {outcome: counts[outcome] for outcome in WORST_FIRST if outcome in counts}
 
     def causes(self, outcome: str, most: int) -> list[tuple[str, int]]:
-        """The commonest causes of an outcome, with their counts."""
+        """Return the commonest causes of an outcome, with their counts."""
         self.database.execute(
             "CREATE INDEX IF NOT EXISTS bad ON verdicts (outcome, cause) WHERE outcome != 'ok'"
         )
@@ -126,16 +137,11 @@ class Ledger:
     def examples(self, outcome: str, cause: str, most: int) -> list[tuple[Item, Finding]]:
         query = """SELECT * FROM verdicts WHERE outcome != 'ok' AND outcome = ? AND cause = ?
                    ORDER BY item LIMIT ?"""
-        return list(_verdicts(self.database.execute(query, (outcome, stored(cause), most))))
+        return list(map(_verdict, self.database.execute(query, (outcome, stored(cause), most))))
 
 
-def _verdicts(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Item, Finding]]:
-    healthy = Finding()
-    for item, outcome, *texts, lasting, _ in rows:
-        if outcome == "ok":
-            yield _loaded(item), healthy
-        else:
-            yield (
-                _loaded(item),
-                Finding(outcome, *map(_loaded, texts))._replace(lasting=bool(lasting)),
-            )
+def _verdict(row: tuple[Any, ...]) -> tuple[Item, Finding]:
+    if row[1] == OK:
+        return _loaded(row[0]), HEALTHY
+    item, *texts, lasting, _ = map(_loaded, row)
+    return item, Finding(*texts)._replace(lasting=bool(lasting))

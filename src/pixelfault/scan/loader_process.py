@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import psutil
 
@@ -19,7 +19,7 @@ from pixelfault.runner.job import Job, Result
 from pixelfault.runner.runner import Runner
 from pixelfault.runner.supervise import IMPORT_SECONDS
 from pixelfault.scan.messages import Messages
-from pixelfault.scan.plan import Item, Plan
+from pixelfault.scan.settings import Item, LoadSettings
 from pixelfault.stacks.environment import PROBE_ENTRY, Environment
 from pixelfault.units import MIB, format_size
 
@@ -27,20 +27,44 @@ _PRELOAD = ("_pixelfault.probe.scan.batch",)
 _KEPT_STDERR = 256 * 1024
 _CONTROLS_FOR_CHECKS = 3
 _NO_CHECKS = "(it dies under malloc's checks, as when allocators are mixed, so they were off)"
-Fields = dict[str, Any]
+
+
+class Fields(TypedDict, total=False):
+    """The probe logs a line like this for each item. It is empty if the item is ok."""
+
+    outcome: str
+    cause: str
+    message: str
+    system: bool
+    """The error may be the machine's doing."""
+    complaints: list[str]
+    again: list[str]
+    """The loader made these complaints when it was given the item a second time."""
+    complaint: str
+    """The driver has chosen this one to report."""
+    imported: dict[str, str | None]
+
+
+class Ready(TypedDict, total=False):
+    """The log starts with this line, once the loader is imported."""
+
+    pid: int
+    forkable: bool
+    length: int | None
+    sources: list[str]
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """One process's go at some items."""
+    """An attempt is what one process made of some items."""
 
-    ready: Fields
+    ready: Ready
     logged: list[Fields]
-    """A line for each item that the loader came back from."""
+    """Each item that the loader came back from has a line."""
     death: Result | None
-    """None if the process got through them all and ended cleanly."""
+    """It is None if the process got through them all and ended cleanly."""
     spun: bool = False
-    """Whether it hung while using the CPU, which stalled storage does not make it do."""
+    """It hung while using the CPU, which stalled storage does not make it do."""
 
     def ended_in(self, outcome: Outcome) -> bool:
         return self.death is not None and self.death.outcome is outcome
@@ -58,13 +82,15 @@ class _WithVariables(Environment):
         return {**super().variables(), **self.added}
 
 
-class Lane:
-    def __init__(self, environment: Environment, plan: Plan) -> None:
-        self.plan = plan
+class LoaderProcess:
+    """It keeps a probe that has imported the loader, and runs each attempt in a fork of that."""
+
+    def __init__(self, environment: Environment, plan: LoadSettings) -> None:
+        self.settings = plan
         self.first_words: Messages = {}
-        """What each process says once, whichever file it is given."""
+        """Each process says these once, whichever file it is given."""
         self.imported: dict[str, str | None] = {}
-        """The modules that the loader imports when called, each with its file if the user's."""
+        """The loader imports these modules when it is called. The user's own have their file."""
         self.versions = environment.versions
         self._name = environment.name
         self._forks_each = True
@@ -97,7 +123,7 @@ class Lane:
         checked = self._environment
         if self._survives_checks or checked is self._unchecked:
             return False
-        controls = [] if self.plan.loader.dataset else [self.plain_image()]
+        controls = [] if self.settings.loader.dataset else [self.plain_image()]
         killed = []
         for item in dict.fromkeys([*controls, *items[-_CONTROLS_FOR_CHECKS:]]):
             if item not in self._tried_checks_on and self._run([item]).ended_in(Outcome.CRASH):
@@ -118,7 +144,7 @@ class Lane:
         """Give each item a bare fork, far cheaper than a job. Only a death gets a job as well."""
         attempts: dict[Item, Attempt] = {}
         while rest := items[len(attempts) :]:
-            if self._forks_each and not self.plan.cold:
+            if self._forks_each and not self.settings.cold:
                 series = self._run(rest, fork_each=True)
                 self._forks_each = series.ready["forkable"]
                 for item, fields in zip(rest, series.logged, strict=False):
@@ -156,10 +182,10 @@ class Lane:
         job = Job(
             PROBE_ENTRY,
             ("scan.batch", str(folder)),
-            preload=None if plain or self.plan.cold else _PRELOAD,
-            timeout=self.plan.timeout if items else IMPORT_SECONDS,
-            memory=self.plan.memory,
-            cwd=Path(self.plan.cwd),
+            preload=None if plain or self.settings.cold else _PRELOAD,
+            timeout=self.settings.timeout if items else IMPORT_SECONDS,
+            memory=self.settings.memory,
+            cwd=Path(self.settings.cwd),
             made_progress=progress,
         )
         result = self._runner.run(self._unchecked if plain else self._environment, job)
@@ -180,10 +206,10 @@ class Lane:
             result = replace(result, outcome=Outcome.ERROR, detail="exited with status 0")
         with stderr.open("rb") as file:
             said = file.read(_KEPT_STDERR).decode(errors="replace")
-        spun = result.outcome is Outcome.HANG and progress.cpu_seconds > self.plan.timeout / 2
+        spun = result.outcome is Outcome.HANG and progress.cpu_seconds > self.settings.timeout / 2
         return Attempt(ready, logged, replace(result, stderr=said), spun)
 
-    def describe(self) -> Fields:
+    def describe(self) -> Ready:
         """Check that the loader imports, and ask for its sources and the dataset's length."""
         attempt = self.attempt([])
         if attempt.death:
@@ -191,9 +217,9 @@ class Lane:
         return attempt.ready
 
     def _why_not_ready(self, result: Result) -> str:
-        loader = self.plan.loader
+        loader = self.settings.loader
         if result.outcome is Outcome.MEMORY:
-            limit = format_size(self.plan.memory)
+            limit = format_size(self.settings.memory)
             return f"{loader} takes over {limit} before it reads a file. Give --memory more."
         reason = result.detail.rstrip(".") or "it exited"
         what = "dataset" if loader.dataset else "loader"
@@ -250,10 +276,10 @@ def _grey_png() -> bytes:
     return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
 
 
-def _variables(plan: Plan) -> dict[str, str]:
-    settings = {**asdict(plan.loader), "channels": plan.channels, "min_size": plan.min_size}
+def _variables(settings: LoadSettings) -> dict[str, str]:
+    told = {**asdict(settings.loader), "channels": settings.channels, "min_size": settings.min_size}
     return {
-        "PIXELFAULT_SCAN": json.dumps({**settings, "cwd": plan.cwd}),
+        "PIXELFAULT_SCAN": json.dumps({**told, "cwd": settings.cwd}),
         # As in a DataLoader worker. An OpenMP pool from before the fork would hang the child.
         "OMP_NUM_THREADS": "1",
         "MALLOC_CHECK_": "0",
