@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pixelfault.cases.outcome import Outcome
-from pixelfault.dumps.failure import MAX_FRAMES, Failure, Line
+from pixelfault.dumps.failure import MAX_FRAMES, Failure, Line, Place
 from pixelfault.dumps.notices import HEAP_DAMAGE
 from pixelfault.dumps.signature import Fault
 from pixelfault.dumps.symbols import GLIBC_PLACE, function_name
@@ -19,6 +19,8 @@ HEADING = "== native fault: "
 _OURS = re.compile(rf"{HEADING}|Current thread's C stack trace")
 _SANITIZER = re.compile(r"ERROR: AddressSanitizer: (?:attempting )?([\w-]+)")
 _PYSTACK_THREAD = re.compile(r"Traceback for thread \d")
+_PYSTACK_DEATH = "The process died due"
+_PYSTACK_PLACE = re.compile(r'\(Python\) File "([^"]*)", line (\d+), in (\S+)')
 _GDB_THREAD = re.compile(r"Thread (\d+) \((?:Thread|LWP|process) [^:]*\):$")
 _LLDB_THREAD = re.compile(r"(\* )?thread #\d+")
 _STOP = re.compile(r"(?:received signal|terminated with signal|stop reason = signal) (SIG[A-Z]+)")
@@ -84,6 +86,9 @@ class BacktraceReader:
         self._signal: str | None = None
         self._report = ""
         self._culprit = "1"
+        self._died = False
+        self._places: list[Place] = []
+        self._source = ""
         self._in_failing_thread = True
         self._lines: list[Line] = []
         self._frames: list[NativeFrame] = []
@@ -106,6 +111,13 @@ class BacktraceReader:
             self._forms, self._report = (
                 (_NUMBERED, report[1]) if report else (_UNDER_OUR_HEADING, "")
             )
+        elif _PYSTACK_DEATH in text:
+            self._died = True
+        elif self._forms is _PYSTACK and (place := _PYSTACK_PLACE.search(text)):
+            self._places = [Place(*place.groups()), *self._places[: MAX_FRAMES - 1]]
+            self._source = ""
+        elif self._places and not self._source and not _PYSTACK_THREAD.search(text):
+            self._source = text
         elif _PYSTACK_THREAD.search(text):
             yield from self.finish()
             self._forms, self._in_failing_thread = _PYSTACK, True
@@ -137,26 +149,35 @@ class BacktraceReader:
     def finish(self) -> Iterator[Failure]:
         frames = self._frames[::-1] if self._forms is _PYSTACK else self._frames
         stack = _without_delivery(frames)[:MAX_FRAMES]
-        # pystack marks no thread: the one that faulted has a handler on its stack.
-        bystander = self._forms is _PYSTACK and stack[:1] == tuple(frames[:1])
+        # pystack marks no thread. The one that faulted has a handler on its stack, or at least
+        # was not waiting in the C library.
+        unmarked = self._forms is _PYSTACK and stack[:1] == tuple(frames[:1])
+        bystander = unmarked and not (self._died and stack and _is_running(stack[0]))
         if stack and self._in_failing_thread and not bystander:
             interrupted = self._signal in _INTERRUPTIONS
             own = itertools.dropwhile(lambda frame: frame.in_c_library, stack)
             yield Failure(
                 *(Outcome.HANG if interrupted else Outcome.CRASH, self._lines[0], self._lines[-1]),
+                places=tuple(self._places),
+                source=self._source,
                 native=tuple(map(str, own)),
                 native_stack=stack,
                 signal=None if interrupted else self._signal,
                 message=self._report and f"AddressSanitizer: {self._report}",
-                unsure=self._forms is _NUMBERED and not (self._signal or self._report),
+                unsure=unmarked
+                or (self._forms is _NUMBERED and not (self._signal or self._report)),
             )
         if self._report:  # its other stacks show where the memory was allocated and freed
             self._in_failing_thread = False
         self._forms, self._lines, self._frames, self._depth = _NUMBERED, [], [], -1
+        self._places, self._source = [], ""
 
     def _add(self, line: Line, found: re.Match[str]) -> None:
         self._lines[1:] = [line]
         parts = found.groupdict()
+        if self._frames and parts.get("offset") == "0x0":
+            # A call that never returns may end its function, and glibc then names the next one.
+            parts = {"path": parts["path"], "symbol": None}
         if (parts["symbol"] or "").startswith(_HANDLER_MARK):
             self._frames, self._in_failing_thread = [], True
         elif len(self._frames) < 2 * MAX_FRAMES or self._forms is _PYSTACK:
@@ -172,6 +193,10 @@ def _frame(parts: dict[str, str | None], text: str) -> NativeFrame:
     if name.strip("?") and "lldb_unnamed" not in name:
         return replace(frame, symbol=name)
     return replace(frame, offset=int(offset, 16) if offset else None)
+
+
+def _is_running(innermost: NativeFrame) -> bool:
+    return not innermost.in_c_library or innermost.symbol.lstrip("_").startswith(("mem", "str"))
 
 
 def _without_delivery(frames: Sequence[NativeFrame]) -> tuple[NativeFrame, ...]:
@@ -194,8 +219,8 @@ def native_frames(text: str) -> tuple[NativeFrame, ...]:
     lines = (Line(0, 0, line.rstrip()) for line in (heading + ours or text).splitlines())
     found = [*(failure for line in lines for failure in reader.feed(line)), *reader.finish()]
     # A debugger prints the innermost frame as it stops, and then again with the whole stack.
-    stacks = [failure.native_stack for failure in found]
-    return max(stacks, key=lambda stack: len(stack) > 1, default=())
+    best = max(found, key=lambda one: (len(one.native_stack) > 1, not one.unsure), default=None)
+    return best.native_stack if best else ()
 
 
 def fault_in(text: str) -> Fault:
