@@ -1,7 +1,9 @@
 """The report, from real artifacts, in a real browser."""
 
 import json
+import re
 import shutil
+import sys
 
 import pytest
 from PIL import Image
@@ -161,3 +163,35 @@ def test_500_cases_by_100_releases(page, tmp_path):
 def test_bad_artifacts_are_refused(cli, script, content, cause):
     script(content, name="artifacts/results.jsonl")
     assert_refused(cli("report"), cause)
+
+
+def test_a_watched_run_shows_its_diagnosis_its_dump_and_its_memory(cli, script, page, tmp_path):
+    source = f"import time\nkept = b'x' * 2**26\ntime.sleep(1.5)\n{SEGFAULT}"
+    cli("watch", "--", sys.executable, script(source, name=f"{HOSTILE}.py"))
+    browser = page()
+    assert texts(browser, "h3 span") == ["native-crash"]
+    assert any(f"{HOSTILE}.py:4" in text for text in texts(browser, "dd"))
+    assert "Fatal Python error" in texts(browser, "pre")[0]
+    assert (browser.title, texts(browser, "img")) == ("Pixelfault report", [])
+    (curve,) = browser.find_elements("css selector", "polyline")
+    assert curve.size["width"] > 300
+    assert re.search(r"up to [67]\d(\.\d)?M", texts(browser, ".plot b")[0])
+    assert "native-crash" in (tmp_path / "artifacts" / "report.md").read_text()
+
+
+def test_a_watch_folder_of_the_first_release_is_diagnosed(script, page):
+    dump = 'Current thread 0x1 (most recent call first):\n  File "a.py", line 3 in step\n'
+    died = f"==== pid 7, died of SIGSEGV ====\nFatal Python error: Segmentation fault\n\n{dump}"
+    script(died, "artifacts/watch-20260101-000000-6/7.txt")
+    script(f"==== pid 9, still running ====\n{dump}", "artifacts/watch-20260101-000000-8/9.txt")
+    browser = page()
+    assert texts(browser, "h3 span") == ["native-crash"]
+    assert texts(browser, "summary") == ["pid 7, died of SIGSEGV"]
+
+
+@pytest.mark.parametrize("name", ["diagnosis.json", "resources.json"])
+def test_a_damaged_watch_folder_is_refused(cli, script, name):
+    whole = {"format": 1, "cause": "unknown", "summary": "", "advice": []}
+    script(json.dumps(whole), "artifacts/watch-1/diagnosis.json")
+    script(json.dumps({**whole, "cause": "gremlins"}), f"artifacts/watch-1/{name}")
+    assert_refused(cli("report"), name, "not a pixelfault result")

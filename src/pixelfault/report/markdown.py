@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from pixelfault.cases.outcome import Outcome
+from pixelfault.diagnosis.diagnosis import Diagnosis
 from pixelfault.report.grid import grids, is_surprise
 from pixelfault.report.loading import Results
 from pixelfault.runner.wording import outcome_text, verdict_text, versions_text
@@ -16,6 +17,11 @@ _MAX_CELL = 160
 
 def render_markdown(results: Results) -> str:
     parts = ["## Pixelfault"]
+    parts += _table(
+        "Diagnoses",
+        ("Run", "Cause", "Summary", "File", "Known case"),
+        [_diagnosis_row(one.name, one.diagnosis) for one in results.diagnoses],
+    )
     if results.runs:
         surprises = list(filter(is_surprise, results.runs))
         parts.append(f"{len(results.runs)} runs, **{len(surprises)} not as expected**.")
@@ -67,6 +73,10 @@ def render_markdown(results: Results) -> str:
         ],
     )
     return "\n\n".join(parts) + "\n"
+
+
+def _diagnosis_row(name: str, found: Diagnosis) -> Sequence[object]:
+    return name, found.cause, found.summary, found.path or "", ", ".join(found.cases[:1])
 
 
 def _counts(results: Results) -> list[Sequence[object]]:
