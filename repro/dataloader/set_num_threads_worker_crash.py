@@ -12,6 +12,7 @@
 # when = ["torch==1.8.1"]
 # outcome = "crash"
 # frames = ["torch/utils/data/_utils/worker.py:_worker_loop"]
+# native = ["pthreadpool_destroy"]
 # evidence = "observed"
 #
 # [[tool.pixelfault.expect]]

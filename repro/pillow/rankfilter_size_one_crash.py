@@ -17,6 +17,7 @@
 # when = ["pillow==12.3.0"]
 # outcome = "crash"
 # frames = ["PIL/ImageFilter.py:filter", "PIL/Image.py:filter"]
+# native = ["ImagingExpand"]
 # evidence = "observed"
 # ///
 """MedianFilter, MinFilter or MaxFilter of size 1 dies of a division by zero.

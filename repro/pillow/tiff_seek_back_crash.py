@@ -12,6 +12,7 @@
 # when = ["pillow>=11.0.0,<11.3"]
 # outcome = "crash"
 # frames = ["PIL/ImageFile.py:load", "PIL/TiffImagePlugin.py:load"]
+# native = ["ImagingRawDecode"]
 # evidence = "observed"
 # ///
 """Seeking back in an uncompressed multi-page TIFF segfaults.
