@@ -5,7 +5,7 @@
 # format = 1
 # found = "fuzzing"
 # workaround = "Drop the acTL chunk before decoding, so that the file is read as a still PNG."
-# calls = ["cv2.imdecode", "cv2.imread"]
+# calls = ["cv2.imdecode"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=4.12"]

@@ -41,6 +41,20 @@ def test_a_library_run_from_its_checkout_keeps_its_package_path(script):
     assert (str(frame), frame.origin) == ("PIL/Image.py:load", "library")
 
 
+@pytest.mark.parametrize(
+    ("path", "origin"),
+    [
+        (r"C:\Users\a\envs\train\lib\threading.py", "standard library"),
+        (r"D:\Anaconda3\lib\threading.py", "standard library"),
+        (r"C:\Python38\lib\threading.py", "standard library"),
+        (r"C:\work\detector\lib\threading.py", "script"),
+    ],
+)
+def test_windows_has_its_standard_library_in_a_lower_case_folder_too(path, origin):
+    (frame,) = frames_of([(path, "wait")])
+    assert (str(frame), frame.origin) == ("threading.py:wait", origin)
+
+
 def test_a_case_in_the_installed_wheel_is_still_a_script():
     (frame,) = frames_of([(f"{SITE}/pixelfault/data/repro/opencv/a.py", "decode")])
     assert (str(frame), frame.origin) == ("a.py:decode", "script")

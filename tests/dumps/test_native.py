@@ -19,6 +19,7 @@ template <class T> void store(T *where) { *where = 1; }
 } }
 extern "C" void write_wildly() { codec::store((int *)0x10000000); }
 extern "C" int read_wildly() { return *(int *)0x10000000; }
+extern "C" int read_either(int second) { return second ? *(int *)0x20 : *(int *)0x10; }
 extern "C" void give_up() { abort(); }
 extern "C" void free_twice() { void *block = malloc(8); free(block); free(block); }
 int main() { codec::store((int *)malloc(8) + 2); }
@@ -65,8 +66,10 @@ def library(tmp_path_factory):
 
 @pytest.fixture
 def calling(script, library):
-    def write(function, library=library, first="pass"):
-        return script(f"import ctypes; {first}\nctypes.CDLL({str(library)!r}).{function}()\n")
+    def write(function, library=library, first="pass", argument=""):
+        return script(
+            f"import ctypes; {first}\nctypes.CDLL({str(library)!r}).{function}({argument})\n"
+        )
 
     return write
 
@@ -79,7 +82,9 @@ def crash(runner, environment, calling):
 def test_a_fault_is_named_from_the_librarys_symbol_table(crash):
     result = crash("write_wildly")
     assert native_frames(result.native_dump)[:2] == WILD_WRITE
-    assert result.evidence.fault == Fault(("codec::store", "write_wildly"), writes=True)
+    (inner, outer), heap, writes = result.evidence.fault
+    assert inner.startswith("codec::store+0x")
+    assert (outer, heap, writes) == ("write_wildly", False, True)
 
 
 def test_an_abort_is_no_heap_damage_and_is_not_put_down_to_the_next_function(crash):
@@ -110,6 +115,12 @@ def test_crashes_on_one_python_line_are_told_apart_by_their_native_site(crash):
     assert same_failure(write, again)
     assert not same_failure(write, read)
     assert not same_failure(heap, read)
+
+
+def test_two_faults_in_one_function_are_not_the_same_failure(crash):
+    first, again, second = (crash("read_either", argument=one).evidence for one in (0, 0, 1))
+    assert first.native[0] == second.native[0] == "read_either"
+    assert (same_failure(first, again), same_failure(first, second)) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,9 @@ from enum import StrEnum
 
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/(?:[^/]+\.egg/)?(.+)")
 _STANDARD = re.compile(r"(?:.*/)?(?:lib(?:64)?/python\d\.\d+t?|Lib)/(.+)")
+_WINDOWS_STANDARD = re.compile(
+    r"(?i)\w:/(?:.*/)?(?:envs/[^/]+|\w*(?:conda|forge|python)[^/]*)/lib/(.+)"
+)
 _PROBE = re.compile(r"(?:^|/)pixelfault/probe/")
 # Every torchvision operator goes through these, so they tell no two crashes apart.
 _DISPATCH_WRAPPERS = {
@@ -51,7 +54,7 @@ def _frame(path: str, function: str) -> Frame:
         return Frame(os.path.basename(path), function, Origin.SCRIPT)
     if installed := _INSTALLED.match(path):
         return Frame(installed[1], function, Origin.LIBRARY)
-    if standard := _STANDARD.match(path):
+    if standard := _STANDARD.match(path) or _WINDOWS_STANDARD.match(path):
         return Frame(standard[1], function, Origin.STANDARD)
     if path.startswith("<frozen "):
         return Frame(path, function, Origin.STANDARD)

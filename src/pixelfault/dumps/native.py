@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.failure import MAX_FRAMES, Failure, Line, Place
@@ -64,6 +64,8 @@ class NativeFrame:
     """The function's bare name. Empty where the library is stripped."""
     offset: int | None = None
     """From the start of the library, where there is no symbol."""
+    within: str = field(default="", compare=False)
+    """The offset in the named function, such as `+0xfc`, if the stack gives it."""
 
     def __str__(self) -> str:
         if self.symbol or self.offset is None:
@@ -191,7 +193,7 @@ def _frame(parts: dict[str, str | None], text: str) -> NativeFrame:
     frame = NativeFrame(os.path.basename(path or "").strip("?"))
     name = function_name(parts["symbol"] or "")
     if name.strip("?") and "lldb_unnamed" not in name:
-        return replace(frame, symbol=name)
+        return replace(frame, symbol=name, within=f"+{at}" if (at := parts.get("offset")) else "")
     return replace(frame, offset=int(offset, 16) if offset else None)
 
 
@@ -235,6 +237,8 @@ def fault_in(text: str) -> Fault:
     # What lies beyond the interpreter is its caller, not the fault's.
     inner = itertools.takewhile(lambda frame: not _INTERPRETER.match(frame.library), frames)
     own = (one for one in inner if not one.in_c_library)
-    site = [str(one) for one in own if not one.library.startswith(("libffi", "_ctypes"))]
+    kept = [one for one in own if not one.library.startswith(("libffi", "_ctypes"))]
+    # One large function can hold several bugs.
+    site = [*(f"{one}{one.within}" for one in kept[:1]), *map(str, kept[1:_SITE_DEPTH])]
     writes = re.search("WRITE|-free " if report else f"{HEADING}write", text)
-    return Fault(tuple(site[:_SITE_DEPTH]), writes=bool(writes))
+    return Fault(tuple(site), writes=bool(writes))

@@ -13,7 +13,10 @@ class Fault(NamedTuple):
     """What a crash's native frames and messages come to. `native.fault_in` reads it."""
 
     site: tuple[str, ...] = ()
-    """The innermost native frames outside the system's libraries. Empty if they mean nothing."""
+    """The innermost native frames outside the system's libraries. Empty if they mean nothing.
+
+    It holds offsets, so it compares only within one environment.
+    """
     heap: bool = False
     """The allocator met damage that was done earlier, somewhere else."""
     writes: bool = False
