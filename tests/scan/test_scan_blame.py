@@ -48,6 +48,20 @@ def test_a_loader_that_dies_at_random_blames_no_file(scan, outcomes, images, loa
     assert {one["signal"] for one in scan.unexplained} == {"SIGSEGV"}
 
 
+def test_an_unlucky_random_draw_is_not_the_files_fault(scan, outcomes, images, loader):
+    images("a.png", "unlucky.png")
+    source = """
+        import ctypes, os, random
+        def load(path):
+            draw = f"draw {random.random()}"
+            if "unlucky" in path and not os.path.exists("chosen"):
+                os.mkdir("chosen"), os.mkdir(draw)
+            return ctypes.string_at(0) if os.path.exists(draw) else path
+    """
+    assert outcomes(*loader(source)) == {"a.png": "ok", "unlucky.png": "ok"}
+    assert [one["signal"] for one in scan.unexplained] == ["SIGSEGV"]
+
+
 def test_a_file_that_kills_the_loaders_own_worker_is_a_crash(scan, images, loader):
     images("a.png", "deadly.png", "z.png")
     source = """

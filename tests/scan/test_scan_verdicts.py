@@ -225,3 +225,30 @@ def test_a_scan_from_inside_leaves_the_dataset_as_it_was(cli, tmp_path_factory, 
         assert_refused(cli("scan", ".", option, "out", **variables), "inside the scanned folder")
     assert sorted(os.listdir(tmp_path)) == before
     assert len(list(cache.glob("artifacts/*/dump.txt"))) == 1
+
+
+@pytest.mark.parametrize(
+    "make", ["random.Random", "numpy.random.default_rng", "numpy.random.RandomState"]
+)
+def test_a_generator_that_a_transform_owns_draws_the_same_in_every_scan(scan, script, make):
+    source = f"""
+        import random, numpy
+        class Transform:
+            def __init__(self):
+                self.generator = {make}()
+        class Samples:
+            def __init__(self):
+                self.steps = [Transform(), Transform()]
+            def __len__(self):
+                return 20
+            def __getitem__(self, index):
+                first, second = (step.generator.random() for step in self.steps)
+                assert first < second
+                return index
+    """
+    chosen = ("--dataset", f"{script(source)}:Samples")
+    first, second = (
+        [one["outcome"] for _, one in sorted(scan(*chosen, path=None).items())] for _ in "12"
+    )
+    assert first == second
+    assert (set(first), scan.unexplained) == ({"ok", "wrong"}, [])

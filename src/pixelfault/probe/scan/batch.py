@@ -21,6 +21,7 @@ from typing import Any
 
 from . import users_code
 from .needs import unmet
+from .seeding import seeded_anew, seeded_by_index
 
 _SETTINGS = json.loads(os.environ["PIXELFAULT_SCAN"])
 _BY_EXCEPTION = {"SkipTest": "skip", "ImportError": "broken", "AssertionError": "wrong"}
@@ -51,8 +52,9 @@ def _open_loader() -> tuple[users_code.Load, int | None]:
     os.chdir(_SETTINGS["cwd"])
     function = users_code.function_in(_SETTINGS["file"], _SETTINGS["name"])
     if _SETTINGS["dataset"]:
-        return users_code.dataset_of(function, _SETTINGS["argument"])
-    return users_code.loader_of(function), None
+        load, length = users_code.dataset_of(function, _SETTINGS["argument"])
+        return seeded_by_index(load), length
+    return seeded_anew(users_code.loader_of(function)), None
 
 
 def _file_offsets() -> dict[int, int]:

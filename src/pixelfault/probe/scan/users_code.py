@@ -6,9 +6,7 @@ import contextlib
 import importlib.util
 import inspect
 import os
-import random
 import sys
-import zlib
 from importlib.machinery import SourceFileLoader
 from typing import Any, Callable
 
@@ -34,12 +32,12 @@ def function_in(file: str, name: str) -> Any:
     return getattr(module, name)
 
 
-def loader_of(function: Any) -> Load:
+def loader_of(function: Load) -> Load:
     if not _accepts(function, "path"):
         raise TypeError("the function must take one argument, the path")
     if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
         raise TypeError("the function must return the image: calling this one decodes nothing")
-    return _seeded(function)
+    return function
 
 
 def dataset_of(factory: Any, path: str | None) -> tuple[Load, int]:
@@ -48,7 +46,7 @@ def dataset_of(factory: Any, path: str | None) -> tuple[Load, int]:
     dataset = factory(path) if path and _accepts(factory, path) else factory()
     if not (hasattr(dataset, "__getitem__") and hasattr(dataset, "__len__")):
         raise TypeError(f"it returned a {type(dataset).__name__}, which has no length or indices")
-    return _seeded(dataset.__getitem__), len(dataset)
+    return dataset.__getitem__, len(dataset)
 
 
 def _accepts(function: Any, *arguments: str) -> bool:
@@ -59,22 +57,6 @@ def _accepts(function: Any, *arguments: str) -> bool:
     except ValueError:  # compiled functions have no signature
         pass
     return True
-
-
-def _seeded(load: Load) -> Load:
-    """Random transforms must draw the same numbers when a suspect is tried again alone."""
-
-    def seeded(item: str | int) -> Any:
-        seed = item if isinstance(item, int) else zlib.crc32(os.fsencode(item))
-        random.seed(seed)
-        if "numpy.random" in sys.modules:
-            sys.modules["numpy.random"].seed(seed)
-        generator = getattr(sys.modules.get("torch"), "default_generator", None)
-        if generator is not None:
-            generator.manual_seed(seed)
-        return load(item)
-
-    return seeded
 
 
 def users_file(module: object) -> str | None:
