@@ -44,3 +44,34 @@ def test_opencv_turns_an_image_upright_with_or_without_channels(outcomes, data, 
     Image.new("RGB", (30, 40)).save(data / "turned.jpg", exif=exif)
     found = outcomes(*on("latest"), "--loader", "opencv", "--min-size", "40x30", *channels)
     assert found == {"turned.jpg": "ok"}
+
+
+@pytest.mark.parametrize(
+    ("stack", "loader", "outcome"),
+    [
+        ("2021", "opencv", "warning"),
+        ("2021", "torchvision", "error"),
+        ("latest", "torchcodec", "error"),
+    ],
+)
+def test_a_jpeg_that_is_cut_short(scan, images, data, stack, loader, outcome):
+    images("good.jpg", "cut.jpg", size=(400, 300))
+    (data / "cut.jpg").write_bytes((data / "good.jpg").read_bytes()[:3000])
+    records = scan(*on(stack), "--loader", loader)
+    assert (records["cut.jpg"]["outcome"], records["cut.jpg"]["cause"]) == (
+        outcome,
+        "truncated JPEG",
+    )
+    assert records["good.jpg"]["outcome"] == "ok"
+
+
+def test_a_png_that_kills_the_old_torchvision_is_named_among_healthy_ones(scan, images, data):
+    images("a.png", "z.png")
+    Image.new("I;16", (64, 64), 40_000).save(data / "deep.png")
+    records = scan(*on("2021"), "--loader", "torchvision")
+    assert {name: (one["outcome"], one["cause"]) for name, one in records.items()} == {
+        "a.png": ("ok", ""),
+        "deep.png": ("crash", "a 16-bit PNG"),
+        "z.png": ("ok", ""),
+    }
+    assert not any("pixelfault" in frame for frame in records["deep.png"]["frames"])
