@@ -53,6 +53,7 @@ MOVED: dict[str, str] = {
     # runner
     "runner.output": "runner.supervise",
     # scan (parameters keep their released names, so some are still `lane`, `ledger` or `plan`)
+    "scan.causes": "scan.finding",
     "scan.decoding:in_batches": "scan.workers",
     "scan.decoding:save_death": "scan.outputs",
     "scan.lane": "scan.loader_process",

@@ -12,8 +12,7 @@ from dataclasses import dataclass, field
 
 from pixelfault.cases.outcome import Outcome
 from pixelfault.runner.job import Result
-from pixelfault.scan import causes
-from pixelfault.scan.finding import FAILED, Finding
+from pixelfault.scan.finding import FAILED, Finding, of_death
 from pixelfault.scan.loader_process import Attempt, Fields, LoaderProcess
 from pixelfault.scan.messages import Messages
 from pixelfault.scan.review import Reviewed, review
@@ -191,7 +190,7 @@ def _finding(item: Item, death: _Death) -> Finding:
         when = ""
     if death.victim is not None:
         when = " at the next file, which is healthy alone"
-    finding = causes.of_death(item, death.result, when)
+    finding = of_death(item, death.result, when)
     return finding._replace(lasting=True) if death.attempt.spun else finding
 
 

@@ -1,6 +1,14 @@
-"""The verdict on one file."""
+"""The verdict on one file, in plain words: what is wrong with it, and what the loader said."""
 
-from typing import NamedTuple
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from pixelfault.scan.damage import UNREADABLE, damage_in
+from pixelfault.scan.settings import Item
+
+if TYPE_CHECKING:
+    from pixelfault.runner.job import Result
+    from pixelfault.scan.loader_process import Fields
 
 OK = "ok"
 WARNING = "warning"
@@ -12,6 +20,13 @@ UNCLAIMED = "unclaimed"
 """This is stored, never reported: the file is in a format that the loader does not know."""
 SAID = "said"
 """This is stored, and becomes `ok` if every file of the scan says the same, or else a warning."""
+_OUR_LOADERS = "pixelfault/libraries/"
+_CAUSE_LENGTH = 100
+_DETAIL_LENGTH = 400
+_OPEN_FILE = re.compile(r"<_io\.\w+ name=.*>")
+_OPENCV_LOG_PREFIX = re.compile(r"^\[ ?[A-Z]+:[\d@.]+\] ")
+# These come from outside the process, or from storage that fails under a mapped file.
+_MACHINES_SIGNALS = ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT", "SIGXCPU", "SIGBUS")
 
 
 class Finding(NamedTuple):
@@ -28,3 +43,50 @@ class Finding(NamedTuple):
 
 
 HEALTHY = Finding()
+
+
+def one_line(text: str, item: Item) -> str:
+    text = _OPEN_FILE.sub("FILE", _OPENCV_LOG_PREFIX.sub("", text))
+    if isinstance(item, str):
+        text = text.replace(repr(item), "FILE").replace(item, "FILE")
+    return " ".join(text.split())
+
+
+def of_logged(item: Item, fields: "Fields", read_bytes: bool = True) -> Finding:
+    if not fields:
+        return HEALTHY
+    outcome = fields["outcome"]
+    said = (fields.get("message"), fields.get("complaint"))
+    texts = [one_line(text, item) for text in said if text is not None]
+    lasting = outcome not in ("broken", "skip") and not fields.get("system")
+    cause = fields.get("cause") or (lasting and read_bytes and _damage(item, outcome)) or ""
+    lasting = lasting and not cause.startswith(UNREADABLE)
+    return _finding(outcome, cause, texts)._replace(lasting=lasting)
+
+
+def of_death(item: Item, death: "Result", when: str) -> Finding:
+    """A hang does not last, since storage can stall."""
+    from pixelfault.dumps.notices import HEAP_DAMAGE
+
+    outcome = death.outcome.value
+    texts = [death.detail.replace("the script", "the process") + when]
+    # The loader's stderr goes to a file of the scan's, so the runner has not seen it.
+    if death.evidence.fault.heap or HEAP_DAMAGE.search(death.stderr):
+        texts.append("the heap was damaged")
+    return _finding(outcome, _damage(item, outcome) or "", texts)._replace(
+        signal=death.signal,
+        frames="\n".join(frame for frame in death.frames if not frame.startswith(_OUR_LOADERS)),
+        lasting=outcome in FAILED and outcome != "hang" and death.signal not in _MACHINES_SIGNALS,
+    )
+
+
+def _damage(item: Item, outcome: str) -> str | None:
+    return damage_in(item, outcome) if isinstance(item, str) else None
+
+
+def _finding(outcome: str, cause: str, texts: list[str]) -> Finding:
+    said = "; ".join(texts)
+    detail = f"{cause}: {said}" if cause else said
+    # Sizes and offsets differ from file to file, and would give each a group of its own.
+    general = said if outcome in ("hang", "memory") else re.sub(r"\b(0x\w+|\d+)\b", "N", said)
+    return Finding(outcome, cause or general[:_CAUSE_LENGTH], detail[:_DETAIL_LENGTH])

@@ -6,24 +6,15 @@ import re
 from collections.abc import Iterable
 
 from pixelfault.scan.damage import damage_in
-from pixelfault.scan.finding import SAID, WARNING, Finding
+from pixelfault.scan.finding import SAID, WARNING, Finding, one_line
 from pixelfault.scan.settings import Item
 from pixelfault.scan.store import VerdictStore
 
 Messages = dict[str, str]
 """A text's key is what is left of it without the file's name and numbers."""
-_OPEN_FILE = re.compile(r"<_io\.\w+ name=.*>")
-_OPENCV_LOG_PREFIX = re.compile(r"^\[ ?[A-Z]+:[\d@.]+\] ")
 _PROGRESS_BAR = re.compile(r"\[\d+:\d\d.*(/s|s/\w+)[\],]|^\x1b\[A$")
 _ROUTINE_LOG = re.compile(r"^[^a-z]*(\S+ \W*)?\b(INFO|DEBUG)\b")
 _SAMPLE = 8
-
-
-def one_line(text: str, item: Item) -> str:
-    text = _OPEN_FILE.sub("FILE", _OPENCV_LOG_PREFIX.sub("", text))
-    if isinstance(item, str):
-        text = text.replace(repr(item), "FILE").replace(item, "FILE")
-    return " ".join(text.split())
 
 
 def messages_of(item: Item, lines: Iterable[str]) -> Messages:

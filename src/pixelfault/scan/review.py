@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pixelfault.libraries import LOADERS
-from pixelfault.scan import causes
 from pixelfault.scan.damage import extensions_of_content
-from pixelfault.scan.finding import UNCLAIMED, Finding
+from pixelfault.scan.finding import UNCLAIMED, Finding, of_logged
 from pixelfault.scan.loader_process import Attempt, Fields, LoaderProcess, decoded
 from pixelfault.scan.messages import Messages, in_all, is_routine, messages_of, undecided, without
 from pixelfault.scan.settings import Item
@@ -173,14 +172,14 @@ class _Review:
             return Finding()
         said = self._said(item, fields)
         if not decoded(fields):
-            return causes.of_logged(item, _with_complaint(fields, without(said, self._shared)))
+            return of_logged(item, _with_complaint(fields, without(said, self._shared)))
         if _failed(in_batch):  # its bytes are not the cause, so they go unread
-            error = causes.of_logged(item, {**in_batch, "cause": ""}, read_bytes=False)
+            error = of_logged(item, {**in_batch, "cause": ""}, read_bytes=False)
             self._result.loader_errors.append(error)
         else:
             self._result.loader_messages.update(without(self._said(item, in_batch), said))
         if own := without(said, self._shared):
-            return causes.of_logged(item, _with_complaint(fields, own))
+            return of_logged(item, _with_complaint(fields, own))
         return undecided(said) if said else Finding()
 
 

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Self
 from pixelfault.errors import SetupError
 from pixelfault.libraries import LIBRARIES
 from pixelfault.progress import Progress, silent
-from pixelfault.scan import causes, messages
+from pixelfault.scan import messages
 from pixelfault.scan.cache import Cache, cache_path, format_1_path
-from pixelfault.scan.finding import OK, SAID, UNCLAIMED, WARNING, Finding
+from pixelfault.scan.finding import OK, SAID, UNCLAIMED, WARNING, Finding, of_death, of_logged
 from pixelfault.scan.listing import Listing
 from pixelfault.scan.outputs import save_death
 from pixelfault.scan.progress import ScanProgress
@@ -216,7 +216,7 @@ class Scan:
             folder = save_death(self.artifacts, item, death, self.settings, self.environment, True)
             judged.findings[item] = judged.findings[item]._replace(artifacts=folder)
         for item, death in judged.unexplained:
-            kind = self._count_unexplained(causes.of_death(-1, death, ""))
+            kind = self._count_unexplained(of_death(-1, death, ""))
             if len(kind.dumps) < _MOST_UNEXPLAINED_DUMPS:
                 folder = save_death(
                     self.artifacts, item, death, self.settings, self.environment, False
@@ -249,7 +249,7 @@ class Scan:
             for page in self.store.undecided(decoded):
                 for item, finding in page.items():
                     own = list(messages.without(json.loads(finding.detail), everyones).values())
-                    page[item] = causes.of_logged(
+                    page[item] = of_logged(
                         item, {"outcome": WARNING, "complaint": own[0]} if own else {}
                     )
                 self.store.record(page, decoded)

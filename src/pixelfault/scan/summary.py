@@ -1,6 +1,5 @@
 """A finished scan by cause: as text for people, and as `scan.json` for `pixelfault report`."""
 
-import itertools
 import json
 import os
 import time
@@ -9,8 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from pixelfault.errors import SetupError
-from pixelfault.files import write_text
+from pixelfault.files import numbered_folder, write_text, writing_in
 from pixelfault.scan.finding import OK
 from pixelfault.scan.scanning import Scan
 from pixelfault.terminal import printable
@@ -85,21 +83,9 @@ def _causes(scan: Scan) -> Iterator[_Cause]:
 
 def save_summary(summary: Record, artifacts: Path) -> Path:
     """Write it in a new folder: an earlier scan's is never replaced."""
-    try:
-        artifacts.mkdir(parents=True, exist_ok=True)
-        for number in itertools.count(1):
-            path = artifacts.absolute() / f"scan--{number}" / "scan.json"
-            try:
-                path.parent.mkdir()
-                break
-            except FileExistsError:
-                continue
+    with writing_in(artifacts):
+        path = numbered_folder(artifacts, "scan") / "scan.json"
         write_text(path, json.dumps(summary, indent=2) + "\n")
-    except OSError as error:
-        raise SetupError(
-            f"Cannot write artifacts in {artifacts}: {error.strerror}. "
-            "Give --artifacts another folder."
-        ) from None
     return path
 
 
