@@ -34,5 +34,5 @@ def test_every_wording_can_fill_in_the_summary(symptom):
 
 
 @each_symptom
-def test_a_symptom_cites_a_thread(symptom):
-    assert re.fullmatch(r"https://github\.com/[\w.-]+/[\w.-]+/(issues|pull)/\d+", symptom.source)
+def test_a_symptom_cites_its_source(symptom):
+    assert re.fullmatch(r"https://github\.com/[\w.-]+/[\w.-]+/(issues|pull|blob)/.+", symptom.source)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from pixelfault.diagnosis.ending import Ending
 from pixelfault.dumps.failure import Failure
+from pixelfault.dumps.faulthandler import parse_dump
 from pixelfault.dumps.frames import Origin
 
 _LONGEST = 240
@@ -80,3 +81,11 @@ def places_of(failure: Failure) -> list[str]:
     own = [place for place, origin in places if origin is Origin.SCRIPT]
     shown = dict.fromkeys([place for place, _ in places[:1]] + own[:1])
     return [f"{word} {place}" for word, place in zip(("at", "from"), shown, strict=False)]
+
+
+def other_thread(failure: Failure, text: str) -> list[str]:
+    """Word where the main thread was, for a dump that marks no thread as the one that died."""
+    end = failure.last.offset + len(failure.last.text) + _LEAD_IN
+    threads = parse_dump(text[failure.first.offset : end]).threads if failure.dumped else ()
+    frames = next((thread.frames for thread in reversed(threads) if thread.frames), ())
+    return [f"the dump marks no failing thread; one was at {frame}" for frame in frames[:1]]

@@ -31,6 +31,8 @@ class Ending:
     """In the order of the log. If it holds only aftermath, that."""
     start: int
     """Where the first of them begins in the text."""
+    heading: int
+    """The same, or where the main process's traceback begins if it quotes a worker's."""
 
     @property
     def main(self) -> Failure | None:
@@ -54,7 +56,17 @@ def ending_of(text: str, failures: Sequence[Failure]) -> Ending:
         if not _leads_to(text, earlier, kept[0]):
             break
         kept.insert(0, earlier)
-    return Ending(tuple(kept), kept[0].first.offset if kept else 0)
+    start = kept[0].first.offset if kept else 0
+    quoting = (
+        one.first.offset
+        for one in fatal
+        if one.is_echo and 0 < kept[0].first.number - one.last.number <= _STRAIGHT_AFTER
+    )
+    return Ending(tuple(kept), start, next(quoting, start))
+
+
+def is_loading(failure: Failure) -> bool:
+    return failure.in_worker or any(place.function == "__getitem__" for place in failure.places)
 
 
 def _is_survived(text: str, failure: Failure) -> bool:

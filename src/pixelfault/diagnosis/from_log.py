@@ -27,11 +27,11 @@ def diagnose_log(text: str) -> Diagnosis:
     ending = ending_of(text, failures)
     failure = ending.main
     if sighting := best_sighting(text, ending):
-        diagnosis = _sighted(sighting, ending)
+        diagnosis = _sighted(sighting, text, ending)
     elif failure and is_stall(failure):
         return diagnose_stall(list(filter(is_stall, failures)))
     elif failure and failure.native:
-        diagnosis = _crashed(failure, ending)
+        diagnosis = _crashed(failure, text, ending)
     else:
         diagnosis = _unexplained(failure)
     if diagnosis.cause is Cause.BROKEN_ENVIRONMENT:
@@ -48,10 +48,10 @@ def diagnose_log(text: str) -> Diagnosis:
     )
 
 
-def _sighted(sighting: Sighting, ending: Ending) -> Diagnosis:
+def _sighted(sighting: Sighting, text: str, ending: Ending) -> Diagnosis:
     symptom, failure = sighting.symptom, ending.main
     if symptom.cause is Cause.NATIVE_CRASH and failure and failure.kind is Outcome.CRASH:
-        return _crashed(failure, ending)
+        return _crashed(failure, text, ending)
     library = details.library_of(failure) if failure else None
     evidence = [details.shortened(sighting.line)]
     # The stack of a failure that the symptom only led to is no evidence for it.
@@ -67,7 +67,7 @@ def _sighted(sighting: Sighting, ending: Ending) -> Diagnosis:
     )
 
 
-def _crashed(failure: Failure, ending: Ending) -> Diagnosis:
+def _crashed(failure: Failure, text: str, ending: Ending) -> Diagnosis:
     notices = [one.first.text for one in ending.failures if one.signal]
     heap = next(filter(HEAP_DAMAGE.search, notices), None)
     signal = next((one.signal for one in (failure, *ending.failures) if one.signal), None)
@@ -82,7 +82,7 @@ def _crashed(failure: Failure, ending: Ending) -> Diagnosis:
     said = dict.fromkeys(details.shortened(line) for line in (heap, *notices[:1]) if line)
     advice = (_CHECK, _REDUCE) if failure.located else (_WATCH, _CHECK)
     return Diagnosis(
-        Cause.NATIVE_CRASH, f"{summary}.", (*said, *details.places_of(failure)), advice
+        Cause.NATIVE_CRASH, f"{summary}.", (*said, *(details.places_of(failure) or details.other_thread(failure, text))), advice
     )
 
 

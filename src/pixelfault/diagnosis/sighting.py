@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from pixelfault.cases.outcome import Outcome
 from pixelfault.diagnosis.diagnosis import Cause
-from pixelfault.diagnosis.ending import Ending
+from pixelfault.diagnosis.ending import Ending, is_loading
 from pixelfault.diagnosis.symptom import Counts, Process, Symptom, symptoms
+from pixelfault.dumps.failure import Failure
 
 SEARCHED = 500_000
 """Characters at the end of a log, and on each side of its last failure's start."""
@@ -15,10 +17,19 @@ _BEFORE, _AFTER = 5000, 2000
 _TRIED = 20
 """Occurrences of one wording, from the last."""
 _LINE = 600
-_WORKER = re.compile(r"_worker_loop|DataLoader worker|_utils[/\\]worker\.py|RemoteTraceback")
+_LINES_BEFORE = 3
+"""Between a reader's complaint and the traceback that it led to."""
+_WORKER = re.compile(
+    r"_worker_loop|DataLoader worker|_utils[/\\]worker\.py|RemoteTraceback|_process_next_batch"
+    r"|Process (?:Process|\w*PoolWorker)-\d|process\.py\W+line \d+, in _bootstrap"
+)
 _WARNED = re.compile(r"Warning: |\bWARN(?:ING)?\b| W tensorflow/")
-# IPython and rich show the code around a failing line, with the messages that it could raise.
-_LISTING = re.compile(r"""(?:^|\s)\d+(?: {4,}(?:raise |if |except |msg = |f?["'#])| │)""")
+# IPython and rich number the code around a failing line, with the messages that it could raise.
+_LISTED = re.compile(
+    r"""^(?:-+>)? +\d+ +[A-Za-z_"'#]|(?:^|\s)\d+(?: {4,}(?:raise |if |except |msg = |f?["'#])| │)"""
+)
+_COMMENT = re.compile(r"\S  # |^\s*# ")
+_RAISING = re.compile(r"(?:^|\s)(?:raise [\w.]+\(|assert )")
 
 
 @dataclass(frozen=True)
@@ -46,13 +57,22 @@ def best_sighting(text: str, ending: Ending) -> Sighting | None:
         *(one for one in messages if one.offset >= start),
         *(one for one in messages if one.counts is Counts.ANYWHERE),
         *(one for one in seen if one.counts is Counts.DEATH and _may_be_death(one, ending)),
+        *(one for one in seen if one.counts is Counts.FAILED_READ and _led_in(one, text, ending)),
     ]
     if not ending.failures:
-        warnings = (one for one in seen if one.counts is Counts.WARNING)
+        warnings = (one for one in seen if one.counts in (Counts.WARNING, Counts.FAILED_READ))
         ranked += sorted(
             warnings, key=lambda one: (one.symptom.cause is Cause.UNKNOWN, -one.offset)
         )
     return ranked[0] if ranked else None
+
+
+def _led_in(sighting: Sighting, text: str, ending: Ending) -> bool:
+    errors = [one for one in ending.failures if one.exception and not one.is_echo]
+    if not any(map(is_loading, errors)) or ending.start - sighting.offset > _BEFORE:
+        return False
+    # A worker's traceback is printed below that of the main process, which passes it on.
+    return text.count("\n", sighting.offset, ending.heading) <= _LINES_BEFORE
 
 
 def _may_be_death(sighting: Sighting, ending: Ending) -> bool:
@@ -66,14 +86,37 @@ def _sightings(symptom: Symptom, text: str, ending: Ending) -> Iterator[Sighting
         pattern = re.compile(wording, re.MULTILINE)
         found = [one for span in _spans(text, ending) for one in pattern.finditer(text, *span)]
         for one in reversed(found[-_TRIED:]):
-            line = _line_at(text, one.end() - 1 if one[0][-1].strip() else one.start())
-            if not _LISTING.search(line) and _fits(symptom, text, one.start(), ending):
-                yield Sighting(symptom, one.start(), line.strip(), one.groupdict(""))
+            offset = one.end() - 1 if one[0][-1].strip() else one.start()
+            before, after = _line_at(text, offset)
+            if not _is_code(before, ending) and _fits(symptom, text, one.start(), ending):
+                yield Sighting(symptom, one.start(), (before + after).strip(), one.groupdict(""))
                 break
     for failure in ending.failures:
         offset = failure.first.offset
         if failure.signal in symptom.signals and _fits(symptom, text, offset, ending):
             yield Sighting(symptom, offset, failure.first.text.strip(), {})
+    for failure in reversed(ending.failures if symptom.raised else ()):
+        outline = _outline(failure)
+        raised = next(filter(None, (re.match(one, outline) for one in symptom.raised)), None)
+        if raised and _fits(symptom, text, failure.last.offset, ending):
+            line = failure.last.text.strip()
+            yield Sighting(symptom, failure.last.offset, line, raised.groupdict(""))
+
+
+def _outline(failure: Failure) -> str:
+    if failure.kind is not Outcome.ERROR or not failure.exception:
+        return ""
+    frames = (f"{place.path[-_LINE:]}:{place.function}" for place in failure.places)
+    lines = (f"{failure.exception}: {failure.message}", failure.source.strip(), *frames, "")
+    return "\n".join(lines).replace("\\", "/")
+
+
+def _is_code(before: str, ending: Ending) -> bool:
+    """Say whether a wording is quoted by the program's code, from what is before it in its line."""
+    if _LISTED.search(before) or _COMMENT.search(before):
+        return True
+    # In a paste that stops before the error, the line that raises it is all there is.
+    return bool(_RAISING.search(before)) and bool(ending.main and ending.main.exception)
 
 
 def _spans(text: str, ending: Ending) -> list[tuple[int, int]]:
@@ -81,10 +124,10 @@ def _spans(text: str, ending: Ending) -> list[tuple[int, int]]:
     return [around, (max(around[1], len(text) - SEARCHED), len(text))]
 
 
-def _line_at(text: str, offset: int) -> str:
-    """A progress bar ends its lines with a carriage return."""
+def _line_at(text: str, offset: int) -> tuple[str, str]:
+    """Return the line up to the offset, and from it. A progress bar ends its lines with CR."""
     before = re.split(r"[\r\n]", text[max(0, offset - _LINE) : offset])[-1]
-    return before + re.split(r"[\r\n]", text[offset : offset + _LINE])[0]
+    return before, re.split(r"[\r\n]", text[offset : offset + _LINE])[0]
 
 
 def _fits(symptom: Symptom, text: str, offset: int, ending: Ending) -> bool:

@@ -5,17 +5,28 @@ from collections.abc import Sequence
 
 from pixelfault.cases.outcome import Outcome
 from pixelfault.diagnosis.diagnosis import Cause, Diagnosis
+from pixelfault.diagnosis.ending import is_loading
 from pixelfault.dumps.failure import Failure, Place
-from pixelfault.dumps.frames import Origin
 
-_WAITS_IN = re.compile(r"threading|multiprocessing|queue|logging|selectors|importlib")
-_WAIT = re.compile(r"_?(?:acquire|wait\w*|select|poll|recv|join|get|shutdown)|__enter__")
-_NATIVE_WAIT = re.compile(r"futex|lll_lock|pthread_(?:cond|mutex|join)|sem_wait|gomp_\w*wait")
+# By the file's name, since the standard library's folder differs between systems.
+_PLUMBING = re.compile(
+    r"(?<![^/\\])(?:(?:threading|queue|selectors)\.py$|(?:multiprocess\w*|logging|futures)[/\\])"
+    r"|importlib\._bootstrap"
+)
+_WAIT = re.compile(
+    r"_?(?:acquire|wait\w*|select|poll|recv\w*|send\w*|join|get|put|set|is_set|notify\w*|result"
+    r"|shutdown|launch|help_stuff_finish)|__enter__"
+)
+# Ctrl-C also ends a sleep, and a read from a slow disk or server.
+_MAY_WAIT = re.compile(r"(?i)sleep|open|read|recv|connect|acquire|lock|wait|request|stat\b|\bssl")
+_DECODER = re.compile(r"PIL[/\\]")
+_NATIVE_WAIT = re.compile(r"futex|lll_lock|pthread_(?:cond|mutex|join)|sem_wait|gomp_\w*wait|psynch")
 _LOADER = re.compile(r"torch[/\\]utils[/\\]data[/\\]")
 _WATCH = (
     "`pixelfault watch --hang-after 60 -- COMMAND` names the sample, and tells a blocked worker "
     "from a busy one."
 )
+_LOOP = "Look there for a retry or a random draw that repeats until it succeeds, and limit it."
 _FORK = (
     "A lock or thread pool that was in use at the fork stays locked in the worker: "
     "`multiprocessing_context='spawn'` starts workers without it."
@@ -30,10 +41,18 @@ def is_stall(stack: Failure) -> bool:
 def diagnose_stall(stacks: Sequence[Failure]) -> Diagnosis:
     """A stack cannot show whether its process uses CPU, so only a known wait counts as blocked."""
     stacks = [one for one in stacks if one.located]
-    loading = [one for one in stacks if _is_loading(one) and not _waits_for_loader(one)]
+    loading = [one for one in stacks if is_loading(one) and not _waits_for_loader(one)]
     if blocked := list(filter(_is_blocked, loading)):
         summary = "Loading a sample waits for a lock or a thread that most likely never comes free."
-        return Diagnosis(Cause.DEADLOCK, summary, _evidence(blocked), (_FORK, _WATCH))
+        forked = any(one.in_worker for one in blocked)
+        advice = (_FORK, _WATCH) if forked else (_WATCH,)
+        return Diagnosis(Cause.DEADLOCK, summary, _evidence(blocked), advice)
+    if running := list(filter(_was_running, stacks)):
+        summary = (
+            "Ctrl-C found code running, not waiting, inside one sample: if the run had stopped "
+            "making progress, that code most likely loops."
+        )
+        return Diagnosis(Cause.BUSY_LOOP, summary, _evidence(running), (_LOOP, _WATCH))
     if loading:
         summary = (
             "A sample was being loaded; a stack cannot tell if it is blocked, looping or slow."
@@ -44,7 +63,7 @@ def diagnose_stall(stacks: Sequence[Failure]) -> Diagnosis:
             "Every process that the log shows is waiting: if the run had stopped making progress, "
             "that is most likely a deadlock."
         )
-        return Diagnosis(Cause.DEADLOCK, summary, _evidence(stacks), (_WATCH, _FORK))
+        return Diagnosis(Cause.DEADLOCK, summary, _evidence(stacks), (_WATCH,))
     summary = "The log shows where the run was, but not whether it was stuck."
     return Diagnosis(Cause.UNKNOWN, summary, _evidence(stacks), (_WATCH,))
 
@@ -53,22 +72,27 @@ def _is_blocked(stack: Failure) -> bool:
     if stack.native_stack:
         return any(_NATIVE_WAIT.search(str(frame)) for frame in stack.native_stack[:4])
     return any(
-        _is_standard(place) and _WAITS_IN.search(place.path) and _WAIT.fullmatch(place.function)
-        for place in stack.places[:1]
+        _is_plumbing(place) and _WAIT.fullmatch(place.function) for place in stack.places[:1]
     )
 
 
-def _is_standard(place: Place) -> bool:
-    return any(frame.origin is Origin.STANDARD for frame in place.frames)
+def _was_running(stack: Failure) -> bool:
+    """Python raises KeyboardInterrupt only in running code, or in a wait that a signal ends."""
+    if not (stack.exception and stack.places) or _is_plumbing(stack.places[0]):
+        return False
+    inner = stack.places[0]
+    if _LOADER.search(inner.path) or _MAY_WAIT.search(f"{inner.function} {stack.source}"):
+        return False
+    return is_loading(stack) or bool(_DECODER.search(inner.path))
 
 
-def _is_loading(stack: Failure) -> bool:
-    return stack.in_worker or any(place.function == "__getitem__" for place in stack.places)
+def _is_plumbing(place: Place) -> bool:
+    return bool(_PLUMBING.search(place.path))
 
 
 def _waits_for_loader(stack: Failure) -> bool:
     """The main process waits for a batch, or an idle worker for its next indices."""
-    own = next((place for place in stack.places if not _is_standard(place)), None)
+    own = next((place for place in stack.places if not _is_plumbing(place)), None)
     return bool(own and own is not stack.places[0] and _LOADER.search(own.path))
 
 
@@ -76,7 +100,7 @@ def _evidence(stacks: Sequence[Failure]) -> tuple[str, ...]:
     lines = []
     for stack in stacks:
         who = "a worker" if stack.in_worker else "a process"
-        own = (place for place in stack.places if not _is_standard(place))
+        own = (place for place in stack.places if not _is_plumbing(place))
         places = dict.fromkeys([*stack.places[:1], *list(own)[:1]])
         lines.append(f"{who} is at {' < '.join(map(str, places or stack.native[:2]))}")
     return tuple(dict.fromkeys(lines))

@@ -24,6 +24,8 @@ class Counts(StrEnum):
     """In that failure, if no message explains it."""
     WARNING = "warning"
     """Only in a log that shows no failure."""
+    FAILED_READ = "failed-read"
+    """As a warning, and just before an error in loading a sample: the reader returned nothing."""
 
 
 class Process(StrEnum):
@@ -34,17 +36,23 @@ class Process(StrEnum):
 
 @dataclass(frozen=True)
 class Symptom:
-    """One entry. `says`, `near` and `unless` are regular expressions, of which any one will do."""
+    """One entry. `says`, `raised`, `near` and `unless` are patterns, of which any one will do."""
 
     name: str
     cause: Cause
-    says: tuple[str, ...]
-    """Its wordings. One that starts with plain text is searched for far more quickly."""
     summary: str
     """`{name}` is a group of the wording, and `{library}` the package that was running."""
     source: str
-    """A public thread that shows it."""
+    """A public thread or manual that shows it, in one of its wordings."""
     example: str
+    says: tuple[str, ...] = ()
+    """Its wordings. One that starts with plain text is searched for far more quickly."""
+    raised: tuple[str, ...] = ()
+    """For what only its stack tells apart: matched from the start of the exception's outline.
+
+    That is `Name: message`, the failing line of code, and then `path:function` for each frame from
+    the innermost, each on a line.
+    """
     advice: tuple[str, ...] = ()
     counts: Counts = Counts.ENDING
     signals: tuple[str, ...] = ()
