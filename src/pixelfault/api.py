@@ -18,6 +18,8 @@ from pixelfault.units import parse_seconds, parse_size
 if TYPE_CHECKING:
     from pixelfault.bisect.records import ReleaseResult
     from pixelfault.check.trial import CheckResult
+    from pixelfault.diagnosis.diagnosis import Diagnosis
+    from pixelfault.explain.wording import MatchResult
     from pixelfault.runner.judge import Settings
     from pixelfault.runner.records import RunResult
     from pixelfault.scan.results import ScanResult, ScanResults
@@ -218,6 +220,24 @@ def _joined(value: object, separator: str) -> str:
     if isinstance(value, Iterable) and not isinstance(value, str):
         return separator.join(map(str, value))
     return str(value)
+
+
+@_os_errors_as_setup_errors()
+def explain(
+    log: Name, *, cause: bool = False, progress: Progress = silent
+) -> "Results[MatchResult] | Results[Diagnosis]":
+    """Say which known cases a log file shows, or with `cause`, why its run died or hung."""
+    from pixelfault.cases.corpus import load_corpus
+    from pixelfault.diagnosis import explanation
+    from pixelfault.diagnosis.diagnosis import Cause
+    from pixelfault.explain.log import read_log
+    from pixelfault.explain.wording import MatchResult, describe
+
+    found = explanation.explain(read_log(os.fspath(log), progress), load_corpus())
+    if cause:
+        named = found.diagnosis.cause is not Cause.UNKNOWN
+        return Results([found.diagnosis], named, describe(found))
+    return Results(map(MatchResult.of, found.matches), bool(found.matches), describe(found))
 
 
 def _texts(names: Names) -> list[str]:

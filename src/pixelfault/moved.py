@@ -25,15 +25,18 @@ MOVED: dict[str, str] = {
     # cli and plugin
     # dumps
     # explain
+    "explain.advice": "explain.wording",
     "explain.backtraces": "dumps.native",
     "explain.backtraces:function_name": "dumps.symbols",
     "explain.dumps": "dumps.faulthandler",
+    "explain.explanation": "diagnosis.explanation",
     "explain.failure": "dumps.failure",
     "explain.log:KEPT_AT_EACH_END": "dumps.log",
     "explain.log:Reader": "dumps.log",
     "explain.log:failures_in": "dumps.log",
     "explain.log:undecorated": "dumps.log",
-    "explain.lore": "explain.common",
+    "explain.lore": "diagnosis.common",
+    "explain.matching": "diagnosis.matching",
     "explain.lore:Commonplace": "cases.case",
     "explain.notices": "dumps.notices",
     "explain.tracebacks": "dumps.tracebacks",

@@ -18,7 +18,7 @@ each_symptom = pytest.mark.parametrize("symptom", symptoms(), ids=lambda symptom
 def test_an_example_shows_its_own_symptom_and_no_other(symptom):
     text = symptom.example
     assert best_sighting(text, ending_of(text, failures_in(text))).symptom is symptom
-    diagnosis = diagnose_log(text)
+    diagnosis = diagnose_log(text, corpus=())
     assert diagnosis.cause is symptom.cause
     assert diagnosis.evidence
     assert diagnosis.advice or symptom.cause is Cause.UNKNOWN
@@ -35,4 +35,6 @@ def test_every_wording_can_fill_in_the_summary(symptom):
 
 @each_symptom
 def test_a_symptom_cites_its_source(symptom):
-    assert re.fullmatch(r"https://github\.com/[\w.-]+/[\w.-]+/(issues|pull|blob)/.+", symptom.source)
+    assert re.fullmatch(
+        r"https://github\.com/[\w.-]+/[\w.-]+/(issues|pull|blob)/.+", symptom.source
+    )

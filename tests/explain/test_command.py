@@ -1,6 +1,7 @@
 import pytest
 from support import assert_refused, json_lines
 
+import pixelfault
 from pixelfault.explain.log import MAX_BYTES
 
 SAVING = ["PIL/ImageFile.py:_save", "PIL/PngImagePlugin.py:_save", "PIL/Image.py:save"]
@@ -52,7 +53,7 @@ def test_an_unrelated_crash_gets_its_frame_and_a_next_step(cli, real_log):
     log = real_log(["scipy/linalg.py:solve"])
     process = cli("explain", "-", stdin=log)
     assert process.returncode == 1
-    for phrase in ("No match", "scipy/linalg.py:1 in solve", "Next:", "gdb"):
+    for phrase in ("Cause: native-crash", "scipy/linalg.py:1 in solve", "watch --capture"):
         assert phrase in process.stdout
     as_json = cli("explain", "-", "--json", stdin=log)
     assert (as_json.returncode, as_json.stdout, as_json.stderr) == (1, "", process.stdout)
@@ -64,7 +65,10 @@ def test_an_earlier_match_does_not_hide_what_ended_the_run(cli, real_log):
         "raise ValueError('Decompressed Data Too Large')",
     )
     process = cli("explain", "-", stdin=caught + real_log(["scipy/linalg.py:solve"]))
-    assert "in solve" in process.stdout.partition("No match for what seems to have ended")[2]
+    cause, _, match = process.stdout.partition("Strong match")
+    assert "native-crash" in cause
+    assert "in solve" in cause
+    assert "not what ended the run" in match
 
 
 @pytest.mark.parametrize("log", ["Segmentation fault (core dumped)", "", "all is well"])
@@ -86,3 +90,35 @@ def test_what_cannot_be_read_is_refused(cli, tmp_path):
     with open(tmp_path / "huge.log", "wb") as file:
         file.truncate(MAX_BYTES + 1)
     assert_refused(cli("explain", "huge.log"), "128M", "tail -c")
+
+
+@pytest.mark.parametrize(
+    ("log", "cause", "status"),
+    [("OSError: [Errno 24] Too many open files", "open-files", 0), ("KeyError: 3", "unknown", 1)],
+)
+def test_the_cause_is_one_line_of_json_and_sets_the_status(cli, log, cause, status):
+    process = cli("explain", "-", "--cause", "--json", stdin=log)
+    [record] = json_lines(process)
+    assert (record["cause"], record["format"], process.returncode) == (cause, 1, status)
+    as_text = cli("explain", "-", "--cause", stdin=log)
+    assert as_text.stdout.startswith(f"Cause: {cause}. ")
+    assert as_text.returncode == status
+
+
+def test_without_cause_the_status_says_whether_a_case_matched(cli):
+    process = cli("explain", "-", stdin="ImportError: libGL.so.1: cannot open shared object file")
+    assert process.stdout.startswith("Cause: broken-environment. ")
+    assert len(process.stdout.splitlines()) <= 10
+    assert process.returncode == 1
+
+
+def test_the_api_gives_the_commands_lines_and_prints_nothing(cli, real_log, tmp_path, capfd):
+    (tmp_path / "log").write_text(real_log(PIPELINE))
+    matches = pixelfault.explain(tmp_path / "log")
+    [diagnosis] = pixelfault.explain(tmp_path / "log", cause=True)
+    assert capfd.readouterr() == ("", "")
+    assert [one.to_dict() for one in matches] == json_lines(cli("explain", "log", "--json"))
+    assert diagnosis.to_json() + "\n" == cli("explain", "log", "--json", "--cause").stdout
+    assert diagnosis.cases == tuple(one.case for one in matches)
+    with pytest.raises(pixelfault.SetupError, match="No such file"):
+        pixelfault.explain(tmp_path / "absent")

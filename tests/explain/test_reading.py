@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import SEGFAULT
 
+from pixelfault.diagnosis.explanation import explain
 from pixelfault.dumps.log import KEPT_AT_EACH_END, failures_in
-from pixelfault.explain.explanation import explain
 from pixelfault.explain.wording import describe
 
 SAVING = ["PIL/ImageFile.py:_save", "PIL/PngImagePlugin.py:_save", "PIL/Image.py:save"]
@@ -244,4 +244,4 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=5)), st.sampled_from("\n "))
 def test_any_jumble_gets_an_answer(corpus, pieces, separator):
-    assert "match" in describe(explain(separator.join(pieces), corpus))
+    assert describe(explain(separator.join(pieces), corpus)).startswith("Cause: ")

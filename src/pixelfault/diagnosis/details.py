@@ -76,11 +76,12 @@ def library_of(failure: Failure) -> str | None:
 
 
 def places_of(failure: Failure) -> list[str]:
-    """Word the innermost frame, and the nearest one of the program's own code."""
+    """Word the innermost frame, and the nearest ones of a library and of the program's own code."""
     places = [(place, frame.origin) for place in failure.places for frame in place.frames]
-    own = [place for place, origin in places if origin is Origin.SCRIPT]
-    shown = dict.fromkeys([place for place, _ in places[:1]] + own[:1])
-    return [f"{word} {place}" for word, place in zip(("at", "from"), shown, strict=False)]
+    nearest = {origin: place for place, origin in reversed(places)}
+    shown = [place for place, _ in places[:1]]
+    shown += (nearest[origin] for origin in (Origin.LIBRARY, Origin.SCRIPT) if origin in nearest)
+    return [f"{'from' if at else 'at'} {place}" for at, place in enumerate(dict.fromkeys(shown))]
 
 
 def other_thread(failure: Failure, text: str) -> list[str]:

@@ -1,8 +1,9 @@
 """Why a run died or hung, with the evidence for saying so."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from enum import StrEnum
+
+from pixelfault.results import JsonLine
 
 FORMAT = 1
 
@@ -30,7 +31,9 @@ class Cause(StrEnum):
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(JsonLine):
+    """Its JSON is the line that `explain --cause --json` prints, and `diagnosis.json` holds."""
+
     cause: Cause
     summary: str
     """One sentence."""
@@ -47,7 +50,3 @@ class Diagnosis:
     cases: tuple[str, ...] = ()
     """The names of the known cases that fit, best first."""
     format: int = FORMAT
-
-    def to_json(self) -> str:
-        """Return the line that `explain --cause --json` prints and `diagnosis.json` holds."""
-        return json.dumps(asdict(self))

@@ -15,13 +15,17 @@ _AFTERMATH = re.compile(
     r"|Connection (?:closed|reset) by peer|NCCL|can only (?:test|join) a child"
     r"|background workers are no longer alive|has abruptly died|Blocking queue is killed"
 )
-_RECEIVING = {"rebuild_storage_fd", "rebuild_storage_filename", "_run_finalizers"}
+# Taking a tensor from a worker that has gone, and cleaning up.
+_BYSTANDERS = {"rebuild_storage_fd", "rebuild_storage_filename", "_run_finalizers"}
+_THREAD = re.compile(r"threading\.py$")  # its error ends no run
+_STARTING_WORKER = re.compile(r"multiprocessing[/\\]spawn\.py$")
 _SURVIVED = re.compile(r"Exception ignored|Error in atexit")
 _WARNING = re.compile(r"(?i)warn|skipping")
 _CHAINED = re.compile(r"During handling of the above|was the direct cause")
 _PROGRESS = re.compile(r"(?i)\b(?:epoch|step|iter|loss)\W{1,3}\d")
 _STRAIGHT_AFTER = 2
 """Lines, at most, between an exception and a death that is part of it."""
+_SOON_AFTER = 5
 _HEADING_WITHIN = 300
 
 
@@ -34,12 +38,23 @@ class Ending:
     heading: int
     """The same, or where the main process's traceback begins if it quotes a worker's."""
 
+    def has(self, error: Failure) -> bool:
+        """Say whether an error from another reading of the log is among the failures."""
+        return any(
+            (one.exception, one.places) == (error.exception, error.places) for one in self.failures
+        )
+
+    @property
+    def is_hearsay(self) -> bool:
+        """The log tells only how others took the failure, as when a worker "exited"."""
+        return bool(self.failures) and all(map(_is_aftermath, self.failures))
+
     @property
     def main(self) -> Failure | None:
         """The first crash, which brings the rest down, or else the exception that got out."""
         crashes = [one for one in self.failures if one.kind is Outcome.CRASH]
         if crashes:
-            return max(crashes, key=lambda one: (one.located, len(one.native) > 1, one.in_worker))
+            return max(crashes, key=_detail)
         return max(reversed(self.failures), key=lambda one: one.located, default=None)
 
 
@@ -53,7 +68,9 @@ def ending_of(text: str, failures: Sequence[Failure]) -> Ending:
             own = [gone]
     kept = own[-1:] or fatal
     for earlier in reversed(own[:-1]):
-        if not _leads_to(text, earlier, kept[0]):
+        # A crash with Python frames is of a process that had gone on running.
+        went_on = earlier.kind is Outcome.ERROR and any(one.signal and one.places for one in kept)
+        if went_on or not _leads_to(text, earlier, kept[0]):
             break
         kept.insert(0, earlier)
     start = kept[0].first.offset if kept else 0
@@ -65,12 +82,16 @@ def ending_of(text: str, failures: Sequence[Failure]) -> Ending:
     return Ending(tuple(kept), start, next(quoting, start))
 
 
+def _detail(crash: Failure) -> tuple[bool, ...]:
+    return crash.located, len(crash.native) > 1, crash.dumped, crash.in_worker
+
+
 def is_loading(failure: Failure) -> bool:
     return failure.in_worker or any(place.function == "__getitem__" for place in failure.places)
 
 
 def _is_survived(text: str, failure: Failure) -> bool:
-    if failure.kind is not Outcome.ERROR:
+    if failure.kind is not Outcome.ERROR or failure.unsure:
         return False
     if not failure.located:
         prefix = failure.last.text.partition(failure.exception or "")[0]
@@ -86,7 +107,8 @@ def _is_aftermath(failure: Failure) -> bool:
     return failure.kind is Outcome.ERROR and (
         failure.is_echo
         or bool(_AFTERMATH.search(f"{failure.exception}: {failure.message}"))
-        or any(place.function in _RECEIVING for place in failure.places)
+        or any(place.function in _BYSTANDERS for place in failure.places)
+        or any(_THREAD.search(place.path) for place in failure.places[-1:])
     )
 
 
@@ -96,4 +118,10 @@ def _leads_to(text: str, earlier: Failure, later: Failure) -> bool:
     if later.kind is not Outcome.ERROR or later.unsure or not later.located:
         # A message may quote another error, and a paste may stop inside another rank's traceback.
         return later.first.number - earlier.last.number <= _STRAIGHT_AFTER + 1
-    return bool(_CHAINED.search(text, earlier.last.offset, later.first.offset))
+    between = (text, earlier.last.offset, later.first.offset)
+    if is_loading(earlier) or any(_STARTING_WORKER.search(one.path) for one in earlier.places):
+        # A framework prints the error, and then raises one of its own.
+        soon = later.first.number - earlier.last.number <= _SOON_AFTER
+        if soon and not _PROGRESS.search(*between):
+            return True
+    return bool(_CHAINED.search(*between))

@@ -1,102 +1,21 @@
-"""The cause of a failure, from its log alone."""
+"""The one way from a log's text to its diagnosis, for every feature."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
-from pixelfault.cases.outcome import Outcome
-from pixelfault.diagnosis import details
-from pixelfault.diagnosis.diagnosis import Cause, Diagnosis
-from pixelfault.diagnosis.ending import Ending, ending_of
-from pixelfault.diagnosis.sighting import Sighting, best_sighting
-from pixelfault.diagnosis.stalls import diagnose_stall, is_stall
-from pixelfault.dumps.failure import Failure
-from pixelfault.dumps.log import failures_in, undecorated
-from pixelfault.dumps.notices import HEAP_DAMAGE
-
-_WATCH = "`pixelfault watch -- COMMAND` keeps the stack, the sample and its file, in workers too."
-_CHECK = "`pixelfault check` lists the known crashes that are live in your environment."
-_REDUCE = (
-    "`pixelfault watch --capture -- COMMAND` keeps the sample and the call, and `pixelfault "
-    "reduce` makes a small script of them."
-)
+from pixelfault.cases.case import Case
+from pixelfault.cases.corpus import load_corpus
+from pixelfault.diagnosis.diagnosis import Diagnosis
+from pixelfault.diagnosis.explanation import explain
 
 
-def diagnose_log(text: str) -> Diagnosis:
-    """Name the cause of the failure that ended the log. `cases` is left empty."""
-    text = undecorated(text).replace("\r\n", "\n")
-    failures = failures_in(text)
-    ending = ending_of(text, failures)
-    failure = ending.main
-    if sighting := best_sighting(text, ending):
-        diagnosis = _sighted(sighting, text, ending)
-    elif failure and is_stall(failure):
-        return diagnose_stall(list(filter(is_stall, failures)))
-    elif failure and failure.native:
-        diagnosis = _crashed(failure, text, ending)
-    else:
-        diagnosis = _unexplained(failure)
-    if diagnosis.cause is Cause.BROKEN_ENVIRONMENT:
-        return replace(diagnosis, native_frames=failure.native if failure else ())
-    said = [sighting.line] if sighting else []
-    said += details.lines_of(text, ending)
-    about_a_sample = diagnosis.cause in (Cause.BAD_FILE, Cause.MISMATCHED_SAMPLES)
-    return replace(
-        diagnosis,
-        index=details.index_in(said),
-        path=diagnosis.path or (details.path_in(said) if about_a_sample else None),
-        call=(details.call_in(failure) if failure else None) or diagnosis.call,
-        native_frames=failure.native if failure else (),
-    )
+def diagnose_log(
+    text: str,
+    call: str | None = None,
+    calls_before: Sequence[str] = (),
+    corpus: Sequence[Case] | None = None,
+) -> Diagnosis:
+    """Name the cause of the failure that ended the log, and the known cases that fit it.
 
-
-def _sighted(sighting: Sighting, text: str, ending: Ending) -> Diagnosis:
-    symptom, failure = sighting.symptom, ending.main
-    if symptom.cause is Cause.NATIVE_CRASH and failure and failure.kind is Outcome.CRASH:
-        return _crashed(failure, text, ending)
-    library = details.library_of(failure) if failure else None
-    evidence = [details.shortened(sighting.line)]
-    # The stack of a failure that the symptom only led to is no evidence for it.
-    if failure and sighting.offset >= ending.start:
-        evidence += details.places_of(failure)
-    return Diagnosis(
-        symptom.cause,
-        symptom.summary.format(library=library or "A package", **sighting.groups),
-        tuple(evidence),
-        symptom.advice,
-        path=sighting.groups.get("path"),
-        call=symptom.call,
-    )
-
-
-def _crashed(failure: Failure, text: str, ending: Ending) -> Diagnosis:
-    notices = [one.first.text for one in ending.failures if one.signal]
-    heap = next(filter(HEAP_DAMAGE.search, notices), None)
-    signal = next((one.signal for one in (failure, *ending.failures) if one.signal), None)
-    summary = "A DataLoader worker" if failure.in_worker else "A process"
-    summary += f" died of {signal}" if signal else " most likely crashed"
-    if heap:
-        summary += " on finding its heap damaged, which native code did earlier and elsewhere"
-    elif library := details.library_of(failure):
-        summary += f" in {library}"
-    elif not failure.located:
-        summary += ", and the log does not say where"
-    said = dict.fromkeys(details.shortened(line) for line in (heap, *notices[:1]) if line)
-    advice = (_CHECK, _REDUCE) if failure.located else (_WATCH, _CHECK)
-    return Diagnosis(
-        Cause.NATIVE_CRASH, f"{summary}.", (*said, *(details.places_of(failure) or details.other_thread(failure, text))), advice
-    )
-
-
-def _unexplained(failure: Failure | None) -> Diagnosis:
-    if failure is None:
-        advice = ("Give the whole log, with stderr (`2>&1`).", _WATCH)
-        return Diagnosis(Cause.UNKNOWN, "The log shows no crash, dump or traceback.", (), advice)
-    if failure.kind is Outcome.CRASH:
-        summary = "A process was stopped, and the log does not say why."
-    elif failure.exception:
-        summary = f"The run ended with {failure.exception}, which points to no known cause."
-    else:
-        summary = "The log stops inside a traceback, before the error."
-    last = failure.first if failure.kind is Outcome.CRASH else failure.last
-    evidence = (details.shortened(last.text), *details.places_of(failure))
-    unseen = failure.in_worker or not failure.located
-    return Diagnosis(Cause.UNKNOWN, summary, evidence, (_WATCH,) if unseen else ())
+    `call` was in flight in the process that failed, after `calls_before`, oldest first.
+    """
+    return explain(text, load_corpus() if corpus is None else corpus, call, calls_before).diagnosis

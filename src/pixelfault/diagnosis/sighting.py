@@ -1,6 +1,7 @@
 """Finding the symptom that best explains how a log ends."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -10,15 +11,13 @@ from pixelfault.diagnosis.ending import Ending, is_loading
 from pixelfault.diagnosis.symptom import Counts, Process, Symptom, symptoms
 from pixelfault.dumps.failure import Failure
 
-SEARCHED = 500_000
-"""Characters at the end of a log, and on each side of its last failure's start."""
 _BEFORE, _AFTER = 5000, 2000
 """Characters around a wording that count as near it."""
 _TRIED = 20
 """Occurrences of one wording, from the last."""
 _LINE = 600
 _LINES_BEFORE = 3
-"""Between a reader's complaint and the traceback that it led to."""
+"""Between a complaint and the failure that it led to."""
 _WORKER = re.compile(
     r"_worker_loop|DataLoader worker|_utils[/\\]worker\.py|RemoteTraceback|_process_next_batch"
     r"|Process (?:Process|\w*PoolWorker)-\d|process\.py\W+line \d+, in _bootstrap"
@@ -56,15 +55,24 @@ def best_sighting(text: str, ending: Ending) -> Sighting | None:
     ranked = [
         *(one for one in messages if one.offset >= start),
         *(one for one in messages if one.counts is Counts.ANYWHERE),
+        *(one for one in messages if _is_last_word(one, text, ending)),
         *(one for one in seen if one.counts is Counts.DEATH and _may_be_death(one, ending)),
         *(one for one in seen if one.counts is Counts.FAILED_READ and _led_in(one, text, ending)),
     ]
-    if not ending.failures:
-        warnings = (one for one in seen if one.counts in (Counts.WARNING, Counts.FAILED_READ))
+    # A warning may come with a traceback of its own, which no error ends.
+    if all(one.unsure and one.kind is Outcome.ERROR for one in ending.failures):
+        kinds = (Counts.WARNING, Counts.FAILED_READ)
+        warnings = (one for one in seen if one.counts in kinds and one.offset >= ending.start)
         ranked += sorted(
             warnings, key=lambda one: (one.symptom.cause is Cause.UNKNOWN, -one.offset)
         )
     return ranked[0] if ranked else None
+
+
+def _is_last_word(sighting: Sighting, text: str, ending: Ending) -> bool:
+    """A library that aborts or exits says why first."""
+    gave_up = ending.is_hearsay or any(one.signal == "SIGABRT" for one in ending.failures[:1])
+    return gave_up and text.count("\n", sighting.offset, ending.start) <= _LINES_BEFORE
 
 
 def _led_in(sighting: Sighting, text: str, ending: Ending) -> bool:
@@ -77,15 +85,15 @@ def _led_in(sighting: Sighting, text: str, ending: Ending) -> bool:
 
 def _may_be_death(sighting: Sighting, ending: Ending) -> bool:
     """What led to a signal is printed before it, but nothing before an exception is a death."""
-    signalled = bool(ending.failures and ending.failures[0].signal)
-    return sighting.offset >= ending.start - (_BEFORE if signalled else 0)
+    died = ending.is_hearsay or any(one.signal for one in ending.failures[:1])
+    return sighting.offset >= ending.start - (_BEFORE if died else 0)
 
 
 def _sightings(symptom: Symptom, text: str, ending: Ending) -> Iterator[Sighting]:
     for wording in symptom.says:
         pattern = re.compile(wording, re.MULTILINE)
-        found = [one for span in _spans(text, ending) for one in pattern.finditer(text, *span)]
-        for one in reversed(found[-_TRIED:]):
+        found = deque(pattern.finditer(text), maxlen=_TRIED)
+        for one in reversed(found):
             offset = one.end() - 1 if one[0][-1].strip() else one.start()
             before, after = _line_at(text, offset)
             if not _is_code(before, ending) and _fits(symptom, text, one.start(), ending):
@@ -119,15 +127,10 @@ def _is_code(before: str, ending: Ending) -> bool:
     return bool(_RAISING.search(before)) and bool(ending.main and ending.main.exception)
 
 
-def _spans(text: str, ending: Ending) -> list[tuple[int, int]]:
-    around = (max(0, ending.start - SEARCHED), ending.start + SEARCHED)
-    return [around, (max(around[1], len(text) - SEARCHED), len(text))]
-
-
 def _line_at(text: str, offset: int) -> tuple[str, str]:
-    """Return the line up to the offset, and from it. A progress bar ends its lines with CR."""
-    before = re.split(r"[\r\n]", text[max(0, offset - _LINE) : offset])[-1]
-    return before, re.split(r"[\r\n]", text[offset : offset + _LINE])[0]
+    """Return the line up to the offset, and from it."""
+    before = text[max(0, offset - _LINE) : offset].rpartition("\n")[2]
+    return before, text[offset : offset + _LINE].partition("\n")[0]
 
 
 def _fits(symptom: Symptom, text: str, offset: int, ending: Ending) -> bool:

@@ -20,7 +20,10 @@ _WAIT = re.compile(
 # Ctrl-C also ends a sleep, and a read from a slow disk or server.
 _MAY_WAIT = re.compile(r"(?i)sleep|open|read|recv|connect|acquire|lock|wait|request|stat\b|\bssl")
 _DECODER = re.compile(r"PIL[/\\]")
-_NATIVE_WAIT = re.compile(r"futex|lll_lock|pthread_(?:cond|mutex|join)|sem_wait|gomp_\w*wait|psynch")
+_NATIVE_WAIT = re.compile(
+    r"futex|lll_lock|pthread_(?:cond|mutex|join)|sem_wait|gomp_\w*wait|psynch"
+)
+_NATIVE_IDLE = re.compile(r"(?:^|_)(?:sched_yield|e?poll|select|nanosleep|read|recv|wait\w*)$")
 _LOADER = re.compile(r"torch[/\\]utils[/\\]data[/\\]")
 _WATCH = (
     "`pixelfault watch --hang-after 60 -- COMMAND` names the sample, and tells a blocked worker "
@@ -35,7 +38,8 @@ _FORK = (
 
 def is_stall(stack: Failure) -> bool:
     """A stack that lacks its heading is of a living process if it ends in a wait."""
-    return stack.kind is Outcome.HANG or (stack.unsure and _is_blocked(stack))
+    idle = any(_NATIVE_IDLE.search(frame.symbol) for frame in stack.native_stack[:1])
+    return stack.kind is Outcome.HANG or (stack.unsure and (idle or _is_blocked(stack)))
 
 
 def diagnose_stall(stacks: Sequence[Failure]) -> Diagnosis:

@@ -8,7 +8,7 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 
 from pixelfault.errors import SetupError
 from pixelfault.explain.saved_forms import unwrapped
-from pixelfault.terminal import say
+from pixelfault.progress import Progress, silent
 from pixelfault.units import MIB, format_size
 
 MAX_BYTES = 128 * MIB
@@ -22,7 +22,7 @@ _OTHER_COMPRESSIONS = {
 }
 
 
-def read_log(name: str) -> str:
+def read_log(name: str, progress: Progress = silent) -> str:
     """Return a log's text, whatever form it was saved in. `-` is standard input."""
     shown = "Standard input" if name == "-" else name
     try:
@@ -49,7 +49,7 @@ def read_log(name: str) -> str:
             f"`{end} | pixelfault explain -`."
         )
     if len(data) > _SLOW_BYTES:
-        say(f"Reading {format_size(len(data))} of log")
+        progress(f"Reading {format_size(len(data))} of log")
     encoding = "utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
     return unwrapped(data.decode(encoding, errors="replace").replace("\0", ""))
 

@@ -1,19 +1,16 @@
-"""An explanation as text, and as JSON."""
+"""An explanation as text, and its matches as JSON."""
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from pixelfault.cases.case import Case
-from pixelfault.cases.outcome import Outcome
-from pixelfault.dumps.failure import Failure
-from pixelfault.dumps.frames import Origin
-from pixelfault.explain.advice import next_steps
-from pixelfault.explain.explanation import Explanation, Match
+from pixelfault.diagnosis import wording
+from pixelfault.diagnosis.explanation import Explanation, Match
+from pixelfault.diagnosis.matching import Confidence
+from pixelfault.results import JsonLine
 
 FORMAT = 1
-_SHOWN_FRAMES = 3
-_SHOWN_FAILURES = 8
-_MESSAGE_LENGTH = 300
 _GUARD = (
     "This is a guard with no known cause: the log fits the report, but nobody has made the "
     "reported steps fail again."
@@ -21,127 +18,104 @@ _GUARD = (
 _NEEDS_GPU = "This failure is on record from its report only: it needs a GPU to run."
 
 
+@dataclass(frozen=True)
+class MatchResult(JsonLine):
+    """A known case that the log shows: one line of `explain --json`."""
+
+    format: int
+    case: str
+    report: str | None
+    score: float
+    confidence: str
+    tied_with: list[str]
+    status: str
+    summary: str
+    releases: list[str]
+    evidence: list[str]
+    line: int
+    signal: str | None
+    frames: list[str]
+    other_causes: list[str]
+    workaround: str | None
+    command: str
+
+    @classmethod
+    def of(cls, match: Match) -> "MatchResult":
+        case, failure = match.case, match.failure
+        return cls(
+            format=FORMAT,
+            case=case.name,
+            report=case.report,
+            score=match.confidence / 10,
+            confidence=str(match.confidence),
+            tied_with=list(match.tied_with),
+            status=case.status,
+            summary=case.summary,
+            releases=_releases(case),
+            evidence=_evidence(match),
+            line=failure.first.number,
+            signal=failure.signal,
+            frames=[str(frame) for frame in failure.frames],
+            other_causes=list(match.other_causes),
+            workaround=case.workaround,
+            command=_command(case),
+        )
+
+
 def record_of(match: Match) -> dict[str, object]:
-    case, failure = match.case, match.failure
-    return {
-        "format": FORMAT,
-        "case": case.name,
-        "report": case.report,
-        "score": match.confidence / 10,
-        "confidence": str(match.confidence),
-        "tied_with": list(match.tied_with),
-        "status": case.status,
-        "summary": case.summary,
-        "releases": _releases(case),
-        "evidence": _evidence(match),
-        "line": failure.first.number,
-        "signal": failure.signal,
-        "frames": [str(frame) for frame in failure.frames],
-        "other_causes": list(match.other_causes),
-        "workaround": case.workaround,
-        "command": _command(case),
-    }
+    return MatchResult.of(match).to_dict()
+
+
+def next_steps(explanation: Explanation) -> Iterator[str]:
+    """Yield the diagnosis's advice, less the workarounds that stand with their matches."""
+    shown = tuple(filter(None, (match.case.workaround for match in explanation.matches)))
+    return (step for step in explanation.diagnosis.advice if not step.endswith(shown))
 
 
 def describe(explanation: Explanation, with_lines: bool = True) -> str:
-    """`with_lines`: the reader has the log, and can use its line numbers."""
-    blocks = []
+    """Word the cause, then each match. `with_lines`: the reader can use the log's line numbers."""
+    diagnosis = replace(explanation.diagnosis, advice=tuple(next_steps(explanation)), cases=())
+    blocks = [wording.describe(diagnosis)]
     for failure in dict.fromkeys(match.failure for match in explanation.matches):
         matches = [match for match in explanation.matches if match.failure == failure]
-        blocks.append(_failure_block(failure, with_lines))
         if len(matches) > 1:
             blocks.append(f"A tie: {len(matches)} cases fit equally well. Run each to tell which.")
-        blocks += map(_match_block, matches)
-    main = explanation.failure
-    if not explanation.matches:
-        blocks += [_failure_block(one, with_lines) for one in _shown_failures(explanation)]
-        blocks.append("No match." if main else "No match: no crash, dump or traceback was found.")
-        blocks.append(_list("Next", next_steps(explanation)))
-    elif (
-        main
-        and main.kind is not Outcome.HANG
-        and all(_differs(match.failure, main) for match in explanation.matches)
-    ):
-        blocks.append(
-            f"No match for what seems to have ended the run:\n{_failure_block(main, with_lines)}"
-        )
+        blocks += (_match_block(match, explanation, with_lines) for match in matches)
     return "\n\n".join(blocks)
 
 
-def _differs(one: Failure, other: Failure) -> bool:
-    """One crash may be in the log twice, from faulthandler and from a debugger."""
-    return one != other and not one.kind is other.kind is Outcome.CRASH
-
-
-def _shown_failures(explanation: Explanation) -> list[Failure]:
-    """For a hang every process counts, since the one that waits is seldom the one that is stuck."""
-    main = explanation.failure
-    if main and main.dumped and (main.kind is Outcome.HANG or main.unsure):
-        dumped = [one for one in explanation.failures if one.dumped]
-        return sorted(dumped, key=_is_idle)[:_SHOWN_FAILURES]
-    return [main] if main else []
-
-
-def _is_idle(failure: Failure) -> bool:
-    return not failure.frames or failure.frames[0].origin is Origin.STANDARD
-
-
-def _failure_block(failure: Failure, with_lines: bool) -> str:
-    where = " in a DataLoader worker" * failure.in_worker
-    where += f", at line {failure.first.number} of the log" * with_lines
-    lines = [f"{_what(failure)}{where}"]
-    if failure.message:
-        lines.append(failure.message[:_MESSAGE_LENGTH])
-    lines += [f"in {name}" for name in failure.native[:_SHOWN_FRAMES]]
-    places = [(place, frame.origin) for place in failure.places for frame in place.frames]
-    # The innermost frames, and the nearest ones of a library and of the user's own code.
-    nearest = [
-        next((at for at, (_, origin) in enumerate(places) if origin is wanted), None)
-        for wanted in (Origin.LIBRARY, Origin.SCRIPT)
-    ]
-    for at, (place, _) in enumerate(places):
-        if at < _SHOWN_FRAMES or at in nearest:
-            lines.append(f"{'from' if at else 'at'} {place}")
-    return "\n    ".join(lines)
-
-
-def _what(failure: Failure) -> str:
-    if failure.kind is Outcome.CRASH:
-        return f"Crash ({failure.signal})" if failure.signal else "Stack of a crash or a hang"
-    if failure.kind is Outcome.HANG:
-        process = f"process {failure.pid}" if failure.pid else "a running process"
-        return "Interrupted" if failure.exception else f"Stack of {process}"
-    return failure.exception or ("Traceback" if failure.located else "Message")
-
-
-def _match_block(match: Match) -> str:
+def _match_block(match: Match, explanation: Explanation, with_lines: bool) -> str:
     case = match.case
-    remarks = [
-        _GUARD * (case.status == "guard"),
-        _NEEDS_GPU * (case.status == "needs-gpu"),
-        "The library documents this behaviour: a trap, not a defect." * case.intended,
-    ]
-    report = case.report or "none yet; found by fuzzing"
+    heading = f"{str(match.confidence).capitalize()} match: {case.name}"
+    if with_lines:
+        heading += f", at line {match.failure.first.number} of the log"
+    survived = match.confidence > Confidence.WEAK and case.name not in explanation.diagnosis.cases
+    remarks = {
+        "That error is not what ended the run.": survived and bool(explanation.failure),
+        _GUARD: case.status == "guard",
+        _NEEDS_GPU: case.status == "needs-gpu",
+        "The library documents this behaviour: a trap, not a defect.": case.intended,
+    }
+    report = case.report or "none yet"
+    if case.nearest:
+        report += " (the nearest thread, not this exact trigger)"
     facts = {
         "evidence": "; ".join(_evidence(match)),
         "releases": " or ".join(_releases(case)),
-        "report": report + " (the nearest thread, not this exact trigger)" * case.nearest,
+        "report": report,
         "workaround": case.workaround or "none is known",
         "try" if case.status == "guard" else "confirm": _command(case),
     }
     lines = [
-        f"{str(match.confidence).capitalize()} match: {case.name}",
-        *filter(None, (case.summary, *remarks)),
+        heading,
+        *filter(None, [case.summary]),
+        *(remark for remark, holds in remarks.items() if holds),
         *(f"{name + ':':<12}{value}" for name, value in facts.items() if value),
     ]
     if match.other_causes:
         lines.append("No frame sets it apart. Other common causes:")
         lines += [f"  - {cause}" for cause in match.other_causes]
     return "\n    ".join(lines)
-
-
-def _list(title: str, items: Iterator[str]) -> str:
-    return "\n  - ".join([f"{title}:", *items])
 
 
 def _evidence(match: Match) -> list[str]:

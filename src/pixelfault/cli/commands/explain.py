@@ -16,19 +16,22 @@ def register(app: typer.Typer) -> None:
 def explain_log(
     log: Annotated[str, typer.Argument(metavar="LOG|-", help="A log file, or - for stdin.")],
     as_json: JsonOption = False,
+    cause: Annotated[
+        bool,
+        typer.Option(
+            "--cause", help="Make the JSON and the exit status the cause's: 1 if it is unknown."
+        ),
+    ] = False,
 ) -> None:
-    """Say whether a crash log shows a known bug."""
-    from pixelfault.cases.corpus import load_corpus
-    from pixelfault.explain.explanation import explain
-    from pixelfault.explain.log import read_log
-    from pixelfault.explain.wording import describe, record_of
+    """Say why a run died or hung, from its log, and whether that is a known bug."""
+    from pixelfault import api
 
-    explanation = explain(read_log(log), load_corpus())
+    results = api.explain(log, cause=cause, progress=say)
     if not as_json:
-        print_text(describe(explanation))
-    elif not explanation.matches:
-        say(describe(explanation))
+        print_text(results.text)
+    elif not results:
+        say(results.text)
     else:
-        for match in explanation.matches:
-            print_json(record_of(match))
-    raise typer.Exit(0 if explanation.matches else 1)
+        for result in results:
+            print_json(result)
+    raise typer.Exit(0 if results.passed else 1)

@@ -45,8 +45,8 @@ def watch(
     def read(dumps: str) -> session.Reading:
         # Only now: a healthy run does not pay for reading the corpus.
         from pixelfault.cases.corpus import load_corpus
-        from pixelfault.explain.explanation import explain
-        from pixelfault.explain.matching import Confidence
+        from pixelfault.diagnosis.explanation import explain
+        from pixelfault.diagnosis.matching import Confidence
 
         matches = explain(dumps, load_corpus()).matches
         cases = [match.case for match in matches if match.confidence > Confidence.WEAK]

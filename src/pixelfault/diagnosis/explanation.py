@@ -1,19 +1,24 @@
-"""A log's best matches, or else what can be said without one."""
+"""A log's cause, and the known cases that it matches best."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pixelfault.cases.case import Case
 from pixelfault.cases.outcome import Outcome
+from pixelfault.diagnosis import common
+from pixelfault.diagnosis.diagnosis import Cause, Diagnosis
+from pixelfault.diagnosis.ending import Ending
+from pixelfault.diagnosis.matching import Confidence, Sighting, best_fit, marks_of
+from pixelfault.diagnosis.naming import name_cause
 from pixelfault.dumps.failure import Failure, Line
 from pixelfault.dumps.log import failures_in, undecorated
 from pixelfault.dumps.notices import HEAP_DAMAGE
 from pixelfault.dumps.signature import Signature
-from pixelfault.explain import common
-from pixelfault.explain.matching import Confidence, Sighting, best_fit, marks_of
 
 _BEFORE, _AFTER, _LONGEST = 600, 300, 20_000
 """Characters around a failure that count as near it."""
+_NOTHING = Diagnosis(Cause.UNKNOWN, "The log was not diagnosed.")
+_WORKAROUNDS = 2
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Explanation:
     """Cases that resemble `failure`, on too little evidence to be called matches."""
     heap_damage: str | None = None
     """The allocator's complaint about `failure`."""
+    diagnosis: Diagnosis = _NOTHING
 
     @property
     def shows_crash(self) -> bool:
@@ -72,21 +78,39 @@ def explain(
             if fit := best_fit(case, marks[case.name], sighting):
                 yield Match(case, fit.confidence, failure, fit.agreed, call=fit.call)
 
-    found = _settled(failures_in(text))
+    read = failures_in(text)
+    found = _settled(read)
     failures = [failure for failure in found if not failure.is_echo] or found
     main = _main_failure(failures)
     candidates = [match for one in failures or _quoted(text, offsets) for match in fits(one)]
+    matches = _best(candidates, main)
+    diagnosis, ending = name_cause(text, read)
+    diagnosis = _with_cases(replace(diagnosis, call=call or diagnosis.call), matches, ending)
     if main is None:
-        return Explanation(_best(candidates, main), None)
+        return Explanation(matches, None, diagnosis=diagnosis)
     leads = [match.case for match in candidates if match.failure == main]
     damage = HEAP_DAMAGE.search(_nearby(text, main)) if main.kind is Outcome.CRASH else None
     return Explanation(
-        matches=_best(candidates, main),
+        matches=matches,
         failure=main,
         failures=tuple(failures),
         leads=tuple({case.name: case for case in leads}.values()),
         heap_damage=damage[0].strip() if damage else None,
+        diagnosis=diagnosis,
     )
+
+
+def _with_cases(diagnosis: Diagnosis, matches: Sequence[Match], ending: Ending) -> Diagnosis:
+    """A weak match is no evidence, and nor is a match for an error that the run survived."""
+    cases = [
+        match.case
+        for match in matches
+        if match.confidence > Confidence.WEAK
+        and (match.failure.kind is not Outcome.ERROR or ending.has(match.failure))
+    ]
+    avoidable = [case for case in cases if case.workaround][:_WORKAROUNDS]
+    advice = (*(f"If it is {one.name}: {one.workaround}" for one in avoidable), *diagnosis.advice)
+    return replace(diagnosis, cases=tuple(case.name for case in cases), advice=advice)
 
 
 def _settled(failures: list[Failure]) -> list[Failure]:

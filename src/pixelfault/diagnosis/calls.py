@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 
 from pixelfault.cases.case import Case
+from pixelfault.diagnosis.common import TRACES
 from pixelfault.dumps.failure import Failure
-from pixelfault.explain.common import TRACES
 from pixelfault.libraries import LIBRARIES
 
 _CALLED = re.compile(r"(?<![\w.])([\w.]{1,200})\(")

@@ -12,13 +12,13 @@ from enum import IntEnum
 
 from pixelfault.cases.case import Case, Commonplace
 from pixelfault.cases.outcome import Outcome
+from pixelfault.diagnosis import calls, common
 from pixelfault.dumps.failure import Failure
 from pixelfault.dumps.frames import Origin
 from pixelfault.dumps.native import fault_in
 from pixelfault.dumps.notices import HEAP_DAMAGE
 from pixelfault.dumps.signature import Evidence, Fault, Signature
 from pixelfault.dumps.symbols import function_name
-from pixelfault.explain import calls, common
 from pixelfault.libraries import LIBRARIES
 
 _TELLING_WORDS = 3
