@@ -9,7 +9,6 @@ from collections import defaultdict
 from pixelfault.cases.case import Case, Entry
 from pixelfault.cases.corpus import load_corpus
 from pixelfault.cases.outcome import Outcome
-from pixelfault.dumps.native import fault_in
 from pixelfault.fuzz.trials import RUNAWAYS, Trial, TrialRunner
 from pixelfault.paths import data_dir
 from pixelfault.tables import Table
@@ -64,11 +63,7 @@ class KnownCases:
     def _run_for_site(self, case: Case) -> tuple[str, ...]:
         names = (one.name for one in case.dependencies)
         result = self._trials.traced(case.path, names, case.timeout, case.memory)
-        return (
-            fault_in(result.stderr + result.native_dump).site
-            if result.outcome is Outcome.CRASH
-            else ()
-        )
+        return result.evidence.fault.site
 
 
 def _could_be(entry: Entry, trial: Trial) -> bool:

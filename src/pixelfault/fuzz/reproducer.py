@@ -4,6 +4,10 @@ import json
 import shlex
 from pathlib import Path
 
+from packaging.requirements import Requirement
+
+from pixelfault.cases.case import Case, Entry
+from pixelfault.cases.writer import header_of
 from pixelfault.dumps.signature import Signature
 from pixelfault.files import write_text
 from pixelfault.fuzz.sanitizer import Sanitized
@@ -12,7 +16,6 @@ from pixelfault.fuzz.trials import Trial, TrialRunner
 from pixelfault.libraries import library_of
 from pixelfault.runner.records import Record, result_fields, save_artifacts
 from pixelfault.stacks.environment import Environment
-from pixelfault.units import format_size
 
 _PATIENCE = 2  # a hang is confirmed with more time than it was found with
 _VERBS = {"crash": "crashes", "hang": "hangs", "memory": "runs out of memory", "wrong": "is wrong"}
@@ -26,34 +29,31 @@ def reproducer(lab: TrialRunner, trial: Trial) -> str:
     example = trial.example
     script = compose(example.code, example.blobs)
     packages = sorted(script.dependencies, key=lambda name: library_of(name) != example.library)
-    header = [
-        "/// script",
-        f"dependencies = {json.dumps(packages)}",
-        *("", "[tool.pixelfault]", "format = 1", 'found = "fuzzing"'),
-        f"timeout = {timeout_of(trial):g}",
-        f'memory = "{format_size(lab.memory_for(example))}"',
-        *_record(trial, packages[0], lab.environment),
-        "///",
-    ]
+    case = Case(
+        example.file_name,
+        Path(example.file_name),
+        dependencies=tuple(map(Requirement, packages)),
+        found="fuzzing",
+        timeout=timeout_of(trial),
+        memory=lab.memory_for(example),
+        entries=_record(trial, packages[0], lab.environment),
+    )
     summary = f"{example.function} {_VERBS[trial.result.outcome]}"
     docstring = f'"""{summary}: {", ".join(sorted(example.traits))}."""'
-    return "\n".join([*(f"# {line}".rstrip() for line in header), docstring, "", script.text])
+    return "\n".join([header_of(case), docstring, "", script.text])
 
 
-def _record(trial: Trial, package: str, environment: Environment) -> list[str]:
+def _record(trial: Trial, package: str, environment: Environment) -> tuple[Entry, ...]:
     """What happened on this release, and that nothing is known of the others."""
-    frames = list(Signature.of(trial.result.evidence).frames)
-    if not (trial.claim or frames):
-        return []
+    frames = Signature.of(trial.result.evidence).frames
+    signature = Signature(message=trial.claim) if trial.claim else Signature(frames)
+    if not signature:
+        return ()
     version = environment.versions[trial.example.library].partition("+")[0]
-    return [
-        *("", "[[tool.pixelfault.expect]]", f'when = ["{package}=={version}"]'),
-        f'outcome = "{trial.result.outcome}"',
-        f"message = {json.dumps(trial.claim)}" if trial.claim else f"frames = {json.dumps(frames)}",
-        'evidence = "observed"',
-        *("", "[[tool.pixelfault.expect]]", f'when = ["{package}!={version}"]'),
-        'outcome = "unknown"',
-    ]
+    return (
+        Entry((Requirement(f"{package}=={version}"),), trial.result.outcome, signature),
+        Entry((Requirement(f"{package}!={version}"),), None, Signature()),
+    )
 
 
 def folder_for(root: Path, private: bool) -> Path:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pixelfault.cases.outcome import Outcome
-from pixelfault.dumps.native import fault_in
 from pixelfault.dumps.signature import Fault
 from pixelfault.fuzz.example import Example
 from pixelfault.fuzz.script import compose
@@ -131,6 +130,4 @@ class TrialRunner:
             failed = affordable
         elif result.outcome is Outcome.MEMORY:  # a MemoryError can only come from making the input
             failed = affordable and result.evidence.exception is None
-        crashed = result.outcome is Outcome.CRASH
-        fault = fault_in(result.stderr + result.native_dump) if crashed else Fault()
-        return Trial(example, result, fault, failed)
+        return Trial(example, result, result.evidence.fault, failed)
