@@ -5,7 +5,7 @@
 # format = 1
 # found = "fuzzing"
 # workaround = "Drop the acTL chunk before decoding: as a still PNG, the file is refused."
-# calls = ["cv2.imdecode", "cv2.imread"]
+# calls = ["cv2.imdecode"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=4.11"]

@@ -6,7 +6,7 @@
 # report = "https://github.com/opencv/opencv/issues/27073"
 # workaround = "Read with IMREAD_UNCHANGED and reduce to 8 bits yourself."
 # home = "opencv-python-headless==4.11.0.86"
-# calls = ["cv2.imdecode", "cv2.imread"]
+# calls = ["cv2.imdecode"]
 #
 # [[tool.pixelfault.expect]]
 # when = ["opencv-python-headless>=4.11,<4.12"]
