@@ -160,7 +160,7 @@ def test_every_trigger_names_a_case():
         (
             "\n== native fault: other\n/lib/libc.so.6(+0x15)[0x1]\n/a/image.so(decode+0x2c)[0x2]\n"
             "/a/image.so(+0x99)[0x3]\n/a/image.so(+0x77)[0x4]\n",
-            Fault(("decode", "image.so+0x99")),
+            Fault(("decode+0x2c", "image.so+0x99")),
         ),
         (
             "==1==ERROR: AddressSanitizer: heap-buffer-overflow on address 0x1\nWRITE of size 8\n"
