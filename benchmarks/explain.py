@@ -20,6 +20,7 @@ LOGS = {
     "one line of frames": FRAME.rstrip(),
     "one line of clues": 'File "Error #1 0x1 in (.py ',
     "long dotted names": "a." * 550 + " Error\n",
+    "symptoms in one line": "imdecode_( nvjpeg DataLoader worker (pid {n} ",
     "short errors": "OSError: {n}\n",
 }
 

@@ -38,3 +38,10 @@ def test_a_symptom_cites_its_source(symptom):
     assert re.fullmatch(
         r"https://github\.com/[\w.-]+/[\w.-]+/(issues|pull|blob)/.+", symptom.source
     )
+
+
+@each_symptom
+def test_no_pattern_can_run_to_the_end_of_a_line(symptom):
+    """It would do so from every start, and a log can be one line of a megabyte."""
+    for pattern in symptom.says + symptom.near + symptom.unless:
+        assert not re.search(r"(?:\[\^[^\]]+\]|(?<!\\)(?<!\\w)\.)[*+]", pattern), pattern

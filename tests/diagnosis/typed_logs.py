@@ -220,6 +220,7 @@ NAMED = {
         dump("Fatal Python error: Bus error", f"{SITE}/PIL/Image.py tobytes", "a.py <module>"),
     ],
     Cause.DEADLOCK: [
+        in_main("KeyboardInterrupt", WAITING[0]),
         "^C" + cut_off(in_main("x", *WAITING)),
         in_main("KeyboardInterrupt", r"C:\envs\t\lib\threading.py wait"),
         py_spy("idle", "aug.py resize", "data.py __getitem__", WORKER),
@@ -244,6 +245,10 @@ UNKNOWN = [
     OWN_BUG + torchrun(1),
     GPU_FULL,
     GPU_FULL + "Killed",
+    "Worker unexpectedly exits with a connection error code 2. End of file. There are some "
+    "potential root causes. (1) The process is killed by SIGKILL by OOM killer due to high memory "
+    "usage. (3) The worker is crashed unexpectedly due to SIGSEGV or other unexpected errors.",
+    in_main("TerminatedWorkerError: This could be caused by a segmentation fault while calling"),
     in_main("KeyboardInterrupt", "data.py __getitem__: data = file.read()"),
     py_spy("active", "torch/cuda/__init__.py synchronize", "train.py main"),
     "#0  0x00007f01 in sched_yield () from /lib/libc.so.6\n#1  0x7f02 in a () from /libnccl.so\n",

@@ -13,12 +13,14 @@ _AFTERMATH = re.compile(
     r"|WorkerCrashed|TerminatedWorker)Error|BrokenProcessPool|(?:ProcessExited|Signal)Exception"
     r"|EOFError: (?:Ran out of input)?$|pickle data was truncated|Pin memory thread exited"
     r"|Connection (?:closed|reset) by peer|NCCL|can only (?:test|join) a child"
-    r"|background workers are no longer alive|has abruptly died|Blocking queue is killed"
+    r"|[Bb]ackground workers (?:are no longer alive|died)"
+    r"|has abruptly died|Blocking queue is killed"
 )
 # Taking a tensor from a worker that has gone, and cleaning up.
 _BYSTANDERS = {"rebuild_storage_fd", "rebuild_storage_filename", "_run_finalizers"}
 _THREAD = re.compile(r"threading\.py$")  # its error ends no run
 _STARTING_WORKER = re.compile(r"multiprocessing[/\\]spawn\.py$")
+_LOADING = {"__getitem__", "__getitems__", "fetch"}
 _SURVIVED = re.compile(r"Exception ignored|Error in atexit")
 _WARNING = re.compile(r"(?i)warn|skipping")
 _CHAINED = re.compile(r"During handling of the above|was the direct cause")
@@ -87,7 +89,7 @@ def _detail(crash: Failure) -> tuple[bool, ...]:
 
 
 def is_loading(failure: Failure) -> bool:
-    return failure.in_worker or any(place.function == "__getitem__" for place in failure.places)
+    return failure.in_worker or any(place.function in _LOADING for place in failure.places)
 
 
 def _is_survived(text: str, failure: Failure) -> bool:

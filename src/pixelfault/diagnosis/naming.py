@@ -1,5 +1,6 @@
 """The cause of a failure, from its log alone."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,6 +16,11 @@ from pixelfault.dumps.notices import HEAP_DAMAGE
 
 EXAMINED = 300_000
 """Characters at the end of a log, and on each side of the start of its last failure."""
+# Ray and joblib list what might have ended a worker, whatever did.
+_GUESSES = re.compile(
+    r"potential root causes\. \(1\)[^\n]{0,300}?other unexpected errors"
+    r"|(?:be caused by|cause|lead to|result in) an? segmentation fault"
+)
 _STRAIGHT_QUOTES = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
 _WATCH = "`pixelfault watch -- COMMAND` keeps the stack, the sample and its file, in workers too."
 _CHECK = "`pixelfault check` lists the known crashes that are live in your environment."
@@ -36,7 +42,7 @@ def _excerpt(log: str, start: int) -> str:
     """Return the parts that can hold the cause, without what pasting does to lines and quotes."""
     around = log[max(0, start - EXAMINED) : start + EXAMINED]
     end = log[max(start + EXAMINED, len(log) - EXAMINED) :]
-    lines = filter(None, map(str.rstrip, (around + end).splitlines()))
+    lines = filter(None, map(str.rstrip, _GUESSES.sub("...", around + end).splitlines()))
     return "\n".join([*lines, ""]).translate(_STRAIGHT_QUOTES)
 
 

@@ -25,6 +25,7 @@ _NATIVE_WAIT = re.compile(
 )
 _NATIVE_IDLE = re.compile(r"(?:^|_)(?:sched_yield|e?poll|select|nanosleep|read|recv|wait\w*)$")
 _LOADER = re.compile(r"torch[/\\]utils[/\\]data[/\\]")
+_GETS_BATCH = {"_try_get_data", "_get_data", "_try_get_batch", "_get_batch"}
 _WATCH = (
     "`pixelfault watch --hang-after 60 -- COMMAND` names the sample, and tells a blocked worker "
     "from a busy one."
@@ -97,7 +98,9 @@ def _is_plumbing(place: Place) -> bool:
 def _waits_for_loader(stack: Failure) -> bool:
     """The main process waits for a batch, or an idle worker for its next indices."""
     own = next((place for place in stack.places if not _is_plumbing(place)), None)
-    return bool(own and own is not stack.places[0] and _LOADER.search(own.path))
+    if own is None or not _LOADER.search(own.path):
+        return False
+    return own is not stack.places[0] or own.function in _GETS_BATCH
 
 
 def _evidence(stacks: Sequence[Failure]) -> tuple[str, ...]:
