@@ -100,6 +100,8 @@ def test_two_shapes_tell_how_samples_differ(shapes, word):
         ("OSError: cannot identify image file <_io.BytesIO object at 0x7f00>", None),
         ("Mismatched (W,H) for image /d/7.jpg, got (4, 3), expect (3, 4)", "/d/7.jpg"),
         ("Error reading /d/9.jpeg\n" + in_main("OSError: image file is truncated"), "/d/9.jpeg"),
+        (in_worker("FileNotFoundError: [Errno 2] No such file: '/d/3.nii.gz'"), "/d/3.nii.gz"),
+        (in_main("PermissionError: [Errno 13] Permission denied: 'plot.png'"), None),
         ("saved samples/grid.png\n" + in_main("OSError: image file is truncated"), None),
     ],
 )  # fmt: skip
@@ -142,6 +144,14 @@ def test_advice_needs_its_evidence():
             assert cause is Cause.INHERITED_HANDLE, log
         if "spawn" in advice:
             assert "worker" in log.lower() or "fork" in log, log
+
+
+def test_check_is_advised_only_where_a_known_crash_could_be_the_cause():
+    def advice(frame):
+        return " ".join(diagnose_log(dump("Fatal Python error: Segmentation fault", frame)).advice)
+
+    assert "pixelfault check" in advice(f"{SITE}/PIL/Image.py resize")
+    assert "pixelfault check" not in advice(f"{SITE}/scipy/linalg.py solve")
 
 
 def test_an_error_of_the_programs_own_gets_no_advice():

@@ -8,11 +8,15 @@ from pixelfault.diagnosis.ending import Ending
 from pixelfault.dumps.failure import Failure
 from pixelfault.dumps.faulthandler import parse_dump
 from pixelfault.dumps.frames import Origin
+from pixelfault.libraries import LIBRARIES
 
 _LONGEST = 240
 _LEAD_IN = 400
-_IMAGE_PACKAGES = ("PIL", "torchvision", "torchcodec", "ffcv", "imageio", "skimage", "decord")
-_SUFFIX = r"\.(?i:jpe?g|png|gif|bmp|webp|tiff?|heic|avif|exr|mp4|avi|mkv|mov|webm|h5|hdf5|tar|zip)"
+_IMAGE_PACKAGES = {one.top_level_module for one in LIBRARIES.values() if one.loader}
+_SUFFIX = (
+    r"\.(?i:jpe?g|png|gif|bmp|webp|tiff?|heic|avif|exr|dcm|svs|nii(?:\.gz)?|mp4|avi|mkv|mov|webm"
+    r"|h5|hdf5|np[yz]|tar|zip|parquet)"
+)
 _PATHS = (
     re.compile(r"""cannot identify image file (?:<[^'>]*name=)?[ub]?(['"])(?P<path>.+?)\1"""),
     re.compile(rf"""(['"])(?P<path>[^'"]{{1,500}}{_SUFFIX})\1"""),

@@ -13,6 +13,7 @@ from pixelfault.diagnosis.stalls import diagnose_stall, is_stall
 from pixelfault.dumps.failure import Failure
 from pixelfault.dumps.log import failures_in
 from pixelfault.dumps.notices import HEAP_DAMAGE
+from pixelfault.libraries import TOP_LEVEL_MODULES
 
 EXAMINED = 300_000
 """Characters at the end of a log, and on each side of the start of its last failure."""
@@ -61,6 +62,7 @@ def _diagnosis(text: str, failures: Sequence[Failure], ending: Ending) -> Diagno
     said = [sighting.line] if sighting else []
     said += details.lines_of(text, ending)
     about_a_sample = diagnosis.cause in (Cause.BAD_FILE, Cause.MISMATCHED_SAMPLES)
+    about_a_sample |= any(map(is_loading, ending.failures))
     return replace(
         diagnosis,
         index=details.index_in(said),
@@ -93,16 +95,19 @@ def _crashed(failure: Failure, text: str, ending: Ending) -> Diagnosis:
     notices = [one.first.text for one in ending.failures if one.signal]
     heap = next(filter(HEAP_DAMAGE.search, notices), None)
     signal = next((one.signal for one in (failure, *ending.failures) if one.signal), None)
+    library = details.library_of(failure)
     summary = "A DataLoader worker" if failure.in_worker else "A process"
     summary += f" died of {signal}" if signal else " most likely crashed"
     if heap:
         summary += " on finding its heap damaged, which native code did earlier and elsewhere"
-    elif library := details.library_of(failure):
+    elif library:
         summary += f" in {library}"
     elif not failure.located:
         summary += ", and the log does not say where"
     said = dict.fromkeys(details.shortened(line) for line in (heap, *notices[:1]) if line)
-    advice = (_CHECK, _REDUCE) if failure.located else (_WATCH, _CHECK)
+    advice: tuple[str, ...] = (_CHECK, _REDUCE) if failure.located else (_WATCH, _CHECK)
+    if not heap and library and library not in TOP_LEVEL_MODULES:  # `check` knows nothing of it
+        advice = (_REDUCE,)
     return Diagnosis(
         Cause.NATIVE_CRASH,
         f"{summary}.",

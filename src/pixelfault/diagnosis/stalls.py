@@ -65,8 +65,8 @@ def diagnose_stall(stacks: Sequence[Failure]) -> Diagnosis:
         return Diagnosis(Cause.UNKNOWN, summary, _evidence(loading), (_WATCH,))
     if stacks and all(_is_blocked(one) or _waits_for_loader(one) for one in stacks):
         summary = (
-            "Every process that the log shows is waiting: if the run had stopped making progress, "
-            "that is most likely a deadlock."
+            "Every process that the log shows is waiting. If the run had stopped making progress, "
+            "that is most likely a deadlock, though one that it does not show may be looping."
         )
         return Diagnosis(Cause.DEADLOCK, summary, _evidence(stacks), (_WATCH,))
     summary = "The log shows where the run was, but not whether it was stuck."
