@@ -55,7 +55,7 @@ def test_curly_quotes_change_nothing():
 
 
 def test_a_failure_is_found_far_from_both_ends_of_a_log():
-    filler = PROGRESS * (2 * EXAMINED // len(PROGRESS))
+    filler = "syncing\n" * (EXAMINED // 4)
     assert diagnose_log(filler + TRUNCATED + filler) == diagnose_log(TRUNCATED)
 
 

@@ -82,6 +82,7 @@ def torchrun(code):
 
 NAMED = {
     Cause.OUT_OF_MEMORY: [
+        TRUNCATED + PROGRESS + " 45%|####      | 450/1000 [10:00<12:00,  1.2s/it]Killed",
         " 45%|####      | 450/1000 [10:00<12:00,  1.2s/it]Killed",
         "mpirun noticed that process rank 2 with PID 0 on node n1 exited on signal 9 (Killed).",
         "_pickle.PicklingError: Can't pickle <class 'MemoryError'>: it's not the same object",
@@ -159,6 +160,8 @@ NAMED = {
         "handlers.py:34: UserWarning: ReadError('unexpected end of data', <_io.BufferedReader>)",
         "WARNING /d/1.jpg: ignoring corrupt image/label: invalid image format GIF",
         TRUNCATED + in_thread("AttributeError: 'NoneType' object has no attribute 'x'"),
+        "    12  OSError: image file is truncated (7 bytes not processed)",
+        TRUNCATED + "wandb: syncing\n" * 9 + cut_off(OWN_BUG),
         TRUNCATED + "Set HYDRA_FULL_ERROR=1\n" + in_main("RuntimeError: Training failed"),
         TRUNCATED + "srun: Terminating job step\nsrun: error: n1: tasks 1-3: Killed\n",
         TRUNCATED,
@@ -207,6 +210,7 @@ NAMED = {
     Cause.NATIVE_CRASH: [
         "objc[1]: initialize] may have been in progress in another thread when fork() was called.\n"
         + GONE,
+        OWN_BUG + "free(): invalid pointer\nAborted (core dumped)\n",
         "*** SIGSEGV received at time=1 on cpu 3 ***",
         "Segmentation fault (core dumped)",
         "libpng warning: iCCP: known incorrect sRGB profile\nfree(): invalid pointer\nAborted",
@@ -245,6 +249,10 @@ UNKNOWN = [
     OWN_BUG + torchrun(1),
     GPU_FULL,
     GPU_FULL + "Killed",
+    OWN_BUG + "srun: Terminating job step\nsrun: error: n1: tasks 1-3: Killed\n",
+    OWN_BUG + "terminate called without an active exception\nAborted (core dumped)\n",
+    OWN_BUG + "Killed\n",
+    in_main("ModuleNotFoundError: No module named 'triton'") + PROGRESS,
     "Worker unexpectedly exits with a connection error code 2. End of file. There are some "
     "potential root causes. (1) The process is killed by SIGKILL by OOM killer due to high memory "
     "usage. (3) The worker is crashed unexpectedly due to SIGSEGV or other unexpected errors.",

@@ -1,11 +1,13 @@
 """Which of a log's failures ended the run, as against those it survived and those that followed."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.failure import Failure
+from pixelfault.dumps.notices import HEAP_DAMAGE
 
 # What the other processes and threads raise once one has gone.
 _AFTERMATH = re.compile(
@@ -24,7 +26,9 @@ _LOADING = {"__getitem__", "__getitems__", "fetch"}
 _SURVIVED = re.compile(r"Exception ignored|Error in atexit")
 _WARNING = re.compile(r"(?i)warn|skipping")
 _CHAINED = re.compile(r"During handling of the above|was the direct cause")
-_PROGRESS = re.compile(r"(?i)\b(?:epoch|step|iter|loss)\W{1,3}\d")
+_PROGRESS = re.compile(r"(?i)\b(?:epoch|step|iter|loss)\W{1,3}\d|\d%\|")
+_WENT_ON, _WENT_ON_WITHIN = 20, 20_000
+"""Signs of progress, in so many characters. After a fatal error, other ranks print a few."""
 _STRAIGHT_AFTER = 2
 """Lines, at most, between an exception and a death that is part of it."""
 _SOON_AFTER = 5
@@ -71,10 +75,12 @@ def ending_of(text: str, failures: Sequence[Failure]) -> Ending:
     kept = own[-1:] or fatal
     for earlier in reversed(own[:-1]):
         # A crash with Python frames is of a process that had gone on running.
-        went_on = earlier.kind is Outcome.ERROR and any(one.signal and one.places for one in kept)
-        if went_on or not _leads_to(text, earlier, kept[0]):
+        alive = earlier.kind is Outcome.ERROR and any(one.signal and one.places for one in kept)
+        if alive or not _leads_to(text, earlier, kept[0]):
             break
         kept.insert(0, earlier)
+    if kept and kept[0].exception and kept[0].located and not _is_aftermath(kept[0]):
+        kept = [one for one in kept if not _is_teardown(one)]
     start = kept[0].first.offset if kept else 0
     quoting = (
         one.first.offset
@@ -82,6 +88,18 @@ def ending_of(text: str, failures: Sequence[Failure]) -> Ending:
         if one.is_echo and 0 < kept[0].first.number - one.last.number <= _STRAIGHT_AFTER
     )
     return Ending(tuple(kept), start, next(quoting, start))
+
+
+def went_on(text: str, offset: int) -> bool:
+    """Say whether training continued after this place in the log."""
+    signs = _PROGRESS.finditer(text, offset, offset + _WENT_ON_WITHIN)
+    return any(itertools.islice(signs, _WENT_ON, None))
+
+
+def _is_teardown(failure: Failure) -> bool:
+    """After an exception a launcher kills the other ranks, and a thread left running aborts."""
+    plain = not failure.located and not HEAP_DAMAGE.search(failure.first.text)
+    return plain and failure.signal in ("SIGKILL", "SIGABRT")
 
 
 def _detail(crash: Failure) -> tuple[bool, ...]:
@@ -95,6 +113,8 @@ def is_loading(failure: Failure) -> bool:
 def _is_survived(text: str, failure: Failure) -> bool:
     if failure.kind is not Outcome.ERROR or failure.unsure:
         return False
+    if went_on(text, failure.last.offset):
+        return True
     if not failure.located:
         prefix = failure.last.text.partition(failure.exception or "")[0]
         return bool(_WARNING.search(prefix))
@@ -117,10 +137,11 @@ def _is_aftermath(failure: Failure) -> bool:
 def _leads_to(text: str, earlier: Failure, later: Failure) -> bool:
     if earlier.kind is not Outcome.ERROR:
         return earlier.kind is Outcome.CRASH or later.kind is not Outcome.ERROR
-    if later.kind is not Outcome.ERROR or later.unsure or not later.located:
-        # A message may quote another error, and a paste may stop inside another rank's traceback.
-        return later.first.number - earlier.last.number <= _STRAIGHT_AFTER + 1
     between = (text, earlier.last.offset, later.first.offset)
+    if later.kind is Outcome.ERROR and later.unsure:  # the paste stops in another rank's traceback
+        return not _PROGRESS.search(*between)
+    if later.kind is not Outcome.ERROR or not later.located:  # a message may quote another error
+        return later.first.number - earlier.last.number <= _STRAIGHT_AFTER + 1
     if is_loading(earlier) or any(_STARTING_WORKER.search(one.path) for one in earlier.places):
         # A framework prints the error, and then raises one of its own.
         soon = later.first.number - earlier.last.number <= _SOON_AFTER

@@ -119,7 +119,7 @@ def _crashed(failure: Failure, text: str, ending: Ending) -> Diagnosis:
 def _unexplained(failure: Failure | None) -> Diagnosis:
     if failure is None:
         advice = ("Give the whole log, with stderr (`2>&1`).", _WATCH)
-        return Diagnosis(Cause.UNKNOWN, "The log shows no crash, dump or traceback.", (), advice)
+        return Diagnosis(Cause.UNKNOWN, "The log shows no failure that ended a run.", (), advice)
     if failure.kind is Outcome.CRASH:
         summary = "A process was stopped, and the log does not say why."
     elif failure.exception:

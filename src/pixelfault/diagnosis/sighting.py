@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pixelfault.cases.outcome import Outcome
 from pixelfault.diagnosis.diagnosis import Cause
-from pixelfault.diagnosis.ending import Ending, is_loading
+from pixelfault.diagnosis.ending import Ending, is_loading, went_on
 from pixelfault.diagnosis.symptom import Counts, Process, Symptom, symptoms
 from pixelfault.dumps.failure import Failure
 
@@ -27,6 +27,7 @@ _WARNED = re.compile(r"Warning: |\bWARN(?:ING)?\b| W tensorflow/")
 _LISTED = re.compile(
     r"""^(?:-+>)? +\d+ +[A-Za-z_"'#]|(?:^|\s)\d+(?: {4,}(?:raise |if |except |msg = |f?["'#])| │)"""
 )
+_REPORTED = re.compile(r"""^[^"'(]{0,200}(?:Error|\.error): """)
 _COMMENT = re.compile(r"\S  # |^\s*# ")
 _RAISING = re.compile(r"(?:^|\s)(?:raise [\w.]+\(|assert )")
 
@@ -37,10 +38,13 @@ class Sighting:
     offset: int
     line: str
     groups: Mapping[str, str]
+    survived: bool = False
+    """Training went on after it."""
 
     @property
     def counts(self) -> Counts:
-        if self.symptom.counts is Counts.ENDING and _WARNED.search(self.line):
+        warned = self.symptom.counts is Counts.ENDING and _WARNED.search(self.line)
+        if warned or self.survived:
             return Counts.WARNING
         return self.symptom.counts
 
@@ -84,9 +88,13 @@ def _led_in(sighting: Sighting, text: str, ending: Ending) -> bool:
 
 
 def _may_be_death(sighting: Sighting, ending: Ending) -> bool:
-    """What led to a signal is printed before it, but nothing before an exception is a death."""
-    died = ending.is_hearsay or any(one.signal for one in ending.failures[:1])
-    return sighting.offset >= ending.start - (_BEFORE if died else 0)
+    """What led to a signal is printed before it, but nothing around an exception is a death."""
+    if ending.is_hearsay or any(one.signal for one in ending.failures[:1]):
+        return sighting.offset >= ending.start - _BEFORE
+    last = ending.failures[-1] if ending.failures else None
+    if last and last.exception and last.located and last.kind is Outcome.ERROR:
+        return ending.start <= sighting.offset <= last.last.offset + len(last.last.text)
+    return sighting.offset >= ending.start
 
 
 def _sightings(symptom: Symptom, text: str, ending: Ending) -> Iterator[Sighting]:
@@ -97,7 +105,10 @@ def _sightings(symptom: Symptom, text: str, ending: Ending) -> Iterator[Sighting
             offset = one.end() - 1 if one[0][-1].strip() else one.start()
             before, after = _line_at(text, offset)
             if not _is_code(before, ending) and _fits(symptom, text, one.start(), ending):
-                yield Sighting(symptom, one.start(), (before + after).strip(), one.groupdict(""))
+                line, survived = (before + after).strip(), went_on(text, one.end())
+                # A run that has gone on to train has got past its imports.
+                if not (survived and symptom.cause is Cause.BROKEN_ENVIRONMENT):
+                    yield Sighting(symptom, one.start(), line, one.groupdict(""), survived)
                 break
     for failure in ending.failures:
         offset = failure.first.offset
@@ -121,6 +132,8 @@ def _outline(failure: Failure) -> str:
 
 def _is_code(before: str, ending: Ending) -> bool:
     """Say whether a wording is quoted by the program's code, from what is before it in its line."""
+    if _REPORTED.search(before):
+        return False
     if _LISTED.search(before) or _COMMENT.search(before):
         return True
     # In a paste that stops before the error, the line that raises it is all there is.
