@@ -50,10 +50,6 @@ def test_line_ends_and_blank_lines_change_nothing(ending):
         assert diagnose_log(log.replace("\n", ending)) == diagnose_log(log)
 
 
-def test_curly_quotes_change_nothing():
-    assert diagnose_log(TRUNCATED.replace('"', "\u201d")) == diagnose_log(TRUNCATED)
-
-
 def test_a_failure_is_found_far_from_both_ends_of_a_log():
     filler = "syncing\n" * (EXAMINED // 4)
     assert diagnose_log(filler + TRUNCATED + filler) == diagnose_log(TRUNCATED)

@@ -88,8 +88,6 @@ NAMED = {
         "_pickle.PicklingError: Can't pickle <class 'MemoryError'>: it's not the same object",
         in_main("RuntimeError: DataLoader worker (pid 25) is killed by signal: Killed.")
         + torchrun(1),
-        traceback("MemoryError", f"{LIB}/multiprocessing/spawn.py _main")
-        + in_main("OSError: [Errno 22] Invalid argument"),
         "Killed",
         "run.sh: line 28:  8156 Killed                  python3 main.py",
         "[rank: 1] Child process with PID 4102 terminated with code -9. Forcefully terminating",
@@ -162,6 +160,8 @@ NAMED = {
         TRUNCATED + in_thread("AttributeError: 'NoneType' object has no attribute 'x'"),
         "    12  OSError: image file is truncated (7 bytes not processed)",
         TRUNCATED + "wandb: syncing\n" * 9 + cut_off(OWN_BUG),
+        in_main("AttributeError: 'NoneType' object has no attribute 'shape'",
+                "sample.py draw: mask = np.ones(img.shape[:2])\n" + " " * 19 + "^" * 9),
         TRUNCATED + "Set HYDRA_FULL_ERROR=1\n" + in_main("RuntimeError: Training failed"),
         TRUNCATED + "srun: Terminating job step\nsrun: error: n1: tasks 1-3: Killed\n",
         TRUNCATED,

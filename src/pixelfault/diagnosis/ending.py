@@ -21,7 +21,6 @@ _AFTERMATH = re.compile(
 # Taking a tensor from a worker that has gone, and cleaning up.
 _BYSTANDERS = {"rebuild_storage_fd", "rebuild_storage_filename", "_run_finalizers"}
 _THREAD = re.compile(r"threading\.py$")  # its error ends no run
-_STARTING_WORKER = re.compile(r"multiprocessing[/\\]spawn\.py$")
 _LOADING = {"__getitem__", "__getitems__", "fetch"}
 _SURVIVED = re.compile(r"Exception ignored|Error in atexit")
 _WARNING = re.compile(r"(?i)warn|skipping")
@@ -142,7 +141,7 @@ def _leads_to(text: str, earlier: Failure, later: Failure) -> bool:
         return not _PROGRESS.search(*between)
     if later.kind is not Outcome.ERROR or not later.located:  # a message may quote another error
         return later.first.number - earlier.last.number <= _STRAIGHT_AFTER + 1
-    if is_loading(earlier) or any(_STARTING_WORKER.search(one.path) for one in earlier.places):
+    if is_loading(earlier):
         # A framework prints the error, and then raises one of its own.
         soon = later.first.number - earlier.last.number <= _SOON_AFTER
         if soon and not _PROGRESS.search(*between):

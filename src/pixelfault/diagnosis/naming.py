@@ -22,7 +22,6 @@ _GUESSES = re.compile(
     r"potential root causes\. \(1\)[^\n]{0,300}?other unexpected errors"
     r"|(?:be caused by|cause|lead to|result in) an? segmentation fault"
 )
-_STRAIGHT_QUOTES = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
 _WATCH = "`pixelfault watch -- COMMAND` keeps the stack, the sample and its file, in workers too."
 _CHECK = "`pixelfault check` lists the known crashes that are live in your environment."
 _REDUCE = (
@@ -40,11 +39,11 @@ def name_cause(log: str, failures: Sequence[Failure]) -> tuple[Diagnosis, Ending
 
 
 def _excerpt(log: str, start: int) -> str:
-    """Return the parts that can hold the cause, without what pasting does to lines and quotes."""
+    """Return the parts that can hold the cause, with plain line ends and no blank lines."""
     around = log[max(0, start - EXAMINED) : start + EXAMINED]
     end = log[max(start + EXAMINED, len(log) - EXAMINED) :]
     lines = filter(None, map(str.rstrip, _GUESSES.sub("...", around + end).splitlines()))
-    return "\n".join([*lines, ""]).translate(_STRAIGHT_QUOTES)
+    return "\n".join([*lines, ""])
 
 
 def _diagnosis(text: str, failures: Sequence[Failure], ending: Ending) -> Diagnosis:
