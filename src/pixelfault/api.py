@@ -180,15 +180,16 @@ def scan(
     on_result: "Callable[[ScanResult], object] | None" = None,
 ) -> "ScanResults":
     """Find the files that a loader cannot survive."""
+    from pixelfault.samples.loader import choose_loader
+    from pixelfault.samples.source import EXTENSIONS, absolute, parse_extensions
     from pixelfault.scan import settings
-    from pixelfault.scan.listing import EXTENSIONS, absolute, parse_extensions
     from pixelfault.scan.request import Request
     from pixelfault.scan.results import carry_out
 
     if "" in (path, loader, dataset, channels, min_size, extensions, scheduler, csv, good):
         raise SetupError("An argument is empty. Give it a value, or leave it out.")
     target = None if path is None else absolute(os.fspath(path))
-    chosen = settings.choose_loader(loader, dataset, target)
+    chosen = choose_loader(loader, dataset, target)
     request = Request(
         target,
         settings.LoadSettings(

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from pixelfault.samples.sample import stamp_of
 from pixelfault.scan.cache import format_1_path
 from pixelfault.scan.settings import Loader, LoadSettings
-from pixelfault.scan.store import stamp_of
 
 STORED = Path(__file__).with_name("stored")
 BAD = {"empty.png": "", "page.jpg": "<html></html>"}

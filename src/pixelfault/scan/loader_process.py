@@ -4,9 +4,8 @@ import contextlib
 import json
 import os
 import time
-import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypedDict
 
@@ -16,12 +15,13 @@ from pixelfault.cases.outcome import Outcome
 from pixelfault.errors import SetupError
 from pixelfault.files import scratch_folder
 from pixelfault.runner.job import Job, Result
+from pixelfault.runner.loading import WithVariables, grey_png, malloc_checks
 from pixelfault.runner.runner import Runner
 from pixelfault.runner.supervise import IMPORT_SECONDS
 from pixelfault.scan.messages import Messages
 from pixelfault.scan.settings import Item, LoadSettings
 from pixelfault.stacks.environment import PROBE_ENTRY, Environment
-from pixelfault.units import MIB, format_size
+from pixelfault.units import format_size
 
 _PRELOAD = ("_pixelfault.probe.scan.batch",)
 _KEPT_STDERR = 256 * 1024
@@ -74,14 +74,6 @@ def decoded(fields: Fields) -> bool:
     return fields.get("outcome") in (None, "warning")
 
 
-@dataclass(frozen=True, eq=False)
-class _WithVariables(Environment):
-    added: Mapping[str, str] = field(default_factory=dict)
-
-    def variables(self) -> dict[str, str]:
-        return {**super().variables(), **self.added}
-
-
 class LoaderProcess:
     """It keeps a probe that has imported the loader, and runs each attempt in a fork of that."""
 
@@ -97,8 +89,8 @@ class LoaderProcess:
         self._cleanup = contextlib.ExitStack()
         self._scratch: Path | None = None
         added = _variables(plan)
-        self._unchecked = _WithVariables(**vars(environment), added=added)
-        checks = _malloc_checks(environment.variables())
+        self._unchecked = WithVariables(**vars(environment), added=added)
+        checks = malloc_checks(environment.variables())
         self._environment = replace(self._unchecked, added={**added, **checks})
         self._survives_checks = False
         self._tried_checks_on: set[Item] = set()
@@ -156,7 +148,7 @@ class LoaderProcess:
     def plain_image(self) -> str:
         """Write a grey PNG that any image loader should take, and return its path."""
         path = self._folder() / "known-good.png"
-        path.write_bytes(_grey_png())
+        path.write_bytes(grey_png())
         return str(path)
 
     def _folder(self) -> Path:
@@ -265,17 +257,6 @@ class _Progress:
         return False
 
 
-def _grey_png() -> bytes:
-    def chunk(body: bytes) -> bytes:
-        return (len(body) - 4).to_bytes(4) + body + zlib.crc32(body).to_bytes(4)
-
-    side = 512
-    header = side.to_bytes(4) * 2 + bytes([8, 2, 0, 0, 0])  # 8-bit RGB
-    pixels = zlib.compress((b"\0" + b"\x80" * 3 * side) * side)
-    chunks = (b"IHDR" + header, b"IDAT" + pixels, b"IEND")
-    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
-
-
 def _variables(settings: LoadSettings) -> dict[str, str]:
     told = {**asdict(settings.loader), "channels": settings.channels, "min_size": settings.min_size}
     return {
@@ -284,24 +265,3 @@ def _variables(settings: LoadSettings) -> dict[str, str]:
         "OMP_NUM_THREADS": "1",
         "MALLOC_CHECK_": "0",
     }
-
-
-def _malloc_checks(inherited: Mapping[str, str]) -> dict[str, str]:
-    return {
-        # A small overflow often kills a later file, or none. With a guard byte after each block,
-        # glibc aborts as soon as the guilty file's image is freed.
-        "MALLOC_CHECK_": inherited.get("MALLOC_CHECK_", "3"),
-        "LD_PRELOAD": ":".join(filter(None, [inherited.get("LD_PRELOAD"), _malloc_checker()])),
-        # Checking turns off glibc's own tuning, and every image would get new pages.
-        "MALLOC_MMAP_THRESHOLD_": str(32 * MIB),
-        "MALLOC_TRIM_THRESHOLD_": str(64 * MIB),
-    }
-
-
-def _malloc_checker() -> str:
-    """Since glibc 2.34, MALLOC_CHECK_ is in a library of its own, which lies beside libc."""
-    mapped = (line.split()[-1] for line in Path("/proc/self/maps").read_bytes().splitlines())
-    for libc in (Path(os.fsdecode(path)) for path in mapped if path.endswith(b"/libc.so.6")):
-        if (checker := libc.with_name("libc_malloc_debug.so.0")).exists():
-            return str(checker)
-    return ""

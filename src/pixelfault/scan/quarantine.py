@@ -16,10 +16,11 @@ from pathlib import Path
 from pixelfault.errors import SetupError
 from pixelfault.files import replacing
 from pixelfault.progress import Count, Progress
+from pixelfault.samples.sample import stamp_of
+from pixelfault.samples.source import is_within
 from pixelfault.scan.finding import FAILED, WARNING, Finding
-from pixelfault.scan.listing import is_within
 from pixelfault.scan.moving import DRAFT, are_copies, move, to_disk
-from pixelfault.scan.store import VerdictStore, stamp_of
+from pixelfault.scan.store import VerdictStore
 from pixelfault.terminal import printable, say
 
 FORMAT = 1

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pixelfault.errors import SetupError
 from pixelfault.paths import cache_dir
-from pixelfault.scan.listing import EXTENSIONS, is_within
+from pixelfault.samples.source import EXTENSIONS, is_within
 from pixelfault.scan.settings import LoadSettings
 from pixelfault.stacks.choice import Choice
 

@@ -12,12 +12,13 @@ from pixelfault.errors import SetupError
 from pixelfault.paths import DEFAULT_ARTIFACTS
 from pixelfault.progress import Progress
 from pixelfault.results import JsonLine
+from pixelfault.samples.loader import Loader
 from pixelfault.scan import outputs
 from pixelfault.scan.finding import HEALTHY, OK, Finding
 from pixelfault.scan.quarantine import check_folder, quarantine
 from pixelfault.scan.request import Request
 from pixelfault.scan.scanning import Scan
-from pixelfault.scan.settings import Item, Loader
+from pixelfault.scan.settings import Item
 from pixelfault.scan.summary import save_summary, summarise, summary_text
 from pixelfault.terminal import printable
 

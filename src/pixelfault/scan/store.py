@@ -28,11 +28,6 @@ def _loaded(value: Any) -> Any:
     return os.fsdecode(value) if isinstance(value, bytes) else value
 
 
-def stamp_of(status: os.stat_result) -> str:
-    """A stamp has the change time too, which moves when a copy restores the modification time."""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
 class VerdictStore:
     """A store holds the items of one scan, their verdicts, and the lines of its list."""
 

@@ -14,9 +14,10 @@ from pixelfault.libraries import LOADERS
 from pixelfault.terminal import say
 
 if TYPE_CHECKING:
+    from pixelfault.samples.loader import Loader
     from pixelfault.scan.finding import Finding
     from pixelfault.scan.results import ScanResult
-    from pixelfault.scan.settings import Item, Loader
+    from pixelfault.scan.settings import Item
 
 _LINES_PER_WRITE = 256
 

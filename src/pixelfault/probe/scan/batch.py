@@ -12,14 +12,13 @@ import importlib
 import json
 import os
 import re
-import stat
 import sys
-import threading
 import time
 import warnings
 from typing import Any
 
 from . import users_code
+from .forking import file_offsets, survives_fork
 from .needs import unmet
 from .seeding import seeded_anew, seeded_by_index
 
@@ -57,27 +56,10 @@ def _open_loader() -> tuple[users_code.Load, int | None]:
     return seeded_anew(users_code.loader_of(function)), None
 
 
-def _file_offsets() -> dict[int, int]:
-    """Forks share them, so one batch would move the next one's place in an open archive."""
-    offsets = {}
-    for descriptor in map(int, os.listdir("/proc/self/fd")):
-        with contextlib.suppress(OSError):
-            if descriptor > 2 and stat.S_ISREG(os.fstat(descriptor).st_mode):
-                offsets[descriptor] = os.lseek(descriptor, 0, os.SEEK_CUR)
-    return offsets
-
-
-def _survives_fork() -> bool:
-    """A fork has none of the loader's threads, and cannot use CUDA once that has started."""
-    threads = [one for one in threading.enumerate() if type(one).__name__ != "TMonitor"]  # tqdm's
-    cuda = sys.modules.get("torch.cuda")
-    return len(threads) == 1 and not (cuda and cuda.is_initialized())
-
-
 _failure: BaseException | None = None
 try:
     _load, _length = _open_loader()
-    _offsets, _forkable = _file_offsets(), _survives_fork()
+    _offsets, _forkable = file_offsets(), survives_fork()
 except BaseException as error:
     _failure = error  # raised in the job, where the driver learns all about it
 
@@ -96,7 +78,7 @@ def main(folder: str) -> None:
         _import_ahead(order["imported"])
         os.ftruncate(stderr, 0)
     warnings.simplefilter("always", append=True)  # last, so that the user's own filters hold
-    ready = {"pid": os.getpid(), "forkable": _survives_fork()}
+    ready = {"pid": os.getpid(), "forkable": survives_fork()}
     os.write(log, _line(ready if order["items"] else _description()))
     if not order["fork_each"]:
         _in_turn(order["items"], log, stderr, order["twice"])

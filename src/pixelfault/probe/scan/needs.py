@@ -11,41 +11,41 @@ _MOST_CHANNELS = 4
 
 def unmet(sample: Any, channels: list[int], min_size: list[int] | None) -> tuple[str, str] | None:
     """Return a cause and its particulars. The cause is empty if it may lie in the file's bytes."""
-    image = _image_in(sample)
+    image = image_in(sample)
     if image is None:
         return "", "the loader returned None" + ("" if sample is None else " as the image")
-    if _is_pillow(image):
+    if is_pillow(image):
         image.load()  # Image.open alone has read only the header
     if not channels and not min_size:
         return None
-    shape = _shape(image)
+    shape = channels_height_width(image)
     if shape is None:
         return "no shape to check", f"the loader returned a {type(image).__name__}"
     count, height, width = shape
     if channels and count not in channels:
         found = "1 channel" if count == 1 else f"{count} channels"
         cause = f"{found}, not {' or '.join(map(str, channels))}"
-        return cause, f"mode {image.mode}" if _is_pillow(image) else f"shape {tuple(image.shape)}"
+        return cause, f"mode {image.mode}" if is_pillow(image) else f"shape {tuple(image.shape)}"
     if min_size and (width < min_size[0] or height < min_size[1]):
         return f"smaller than {min_size[0]}x{min_size[1]}", f"it is {width}x{height}"
     return None
 
 
-def _image_in(sample: Any) -> Any:
+def image_in(sample: Any) -> Any:
     if isinstance(sample, (tuple, list)) and sample:
-        return _image_in(sample[0])
+        return image_in(sample[0])
     if isinstance(sample, dict):
         return next((sample[key] for key in _IMAGE_KEYS if key in sample), sample)
     return sample
 
 
-def _is_pillow(image: Any) -> bool:
+def is_pillow(image: Any) -> bool:
     return isinstance(image, getattr(sys.modules.get("PIL.Image"), "Image", ()))
 
 
-def _shape(image: Any) -> tuple[int, int, int] | None:
+def channels_height_width(image: Any) -> tuple[int, int, int] | None:
     """Return channels, height and width. An animation's frames come first, and are left out."""
-    if _is_pillow(image):
+    if is_pillow(image):
         return len(image.getbands()), image.height, image.width
     shape = tuple(getattr(image, "shape", ()))[-3:]
     if len(shape) < 3:

@@ -1,0 +1,1 @@
+"""The half of `samples` that runs beside the loader."""
