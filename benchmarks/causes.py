@@ -1,0 +1,31 @@
+"""How often `explain` names the right cause, on held-out logs from public threads."""
+
+import sys
+import tomllib
+from collections import Counter
+from pathlib import Path
+
+import pixelfault
+
+LOGS = Path(__file__).with_name("logs")
+LEAST_RIGHT, MOST_WRONG = 0.8, 0.05
+
+
+def main() -> int:
+    labels = tomllib.loads((LOGS / "labels.toml").read_text())
+    counts: Counter[str] = Counter()
+    for name, label in labels.items():
+        (diagnosis,) = pixelfault.explain(LOGS / f"{name}.log", cause=True)
+        if diagnosis.cause == label["cause"]:
+            counts["right"] += 1
+        else:
+            counts["unnamed" if diagnosis.cause == "unknown" else "wrong"] += 1
+            print(f"{name}: {diagnosis.cause}, but labelled {label['cause']}")
+    total = counts.total()
+    for kind in ("right", "wrong", "unnamed"):
+        print(f"{kind}: {counts[kind]} of {total} ({counts[kind] / total:.0%})")
+    return int(counts["right"] < LEAST_RIGHT * total or counts["wrong"] >= MOST_WRONG * total)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
