@@ -21,7 +21,7 @@ WORKERS = ("--numprocesses=auto", "--maxprocesses=4")
 # Pytest looks for its project before it knows the plugins' options, so it takes the path in
 # `--python /some/env` for a test. It would settle there, and ignore `testpaths`.
 PROJECT = (f"--rootdir={ROOT}", f"--config-file={ROOT / 'pyproject.toml'}")
-# Seventy cells share one environment, where nox would make one each.
+# The cells share one environment, where nox would make one each.
 MATRIX_BIN = ROOT / ".nox" / "matrix" / "bin"
 _matrix_installed = False
 
