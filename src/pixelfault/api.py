@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pixelfault.check.trial import CheckResult
     from pixelfault.diagnosis.diagnosis import Diagnosis
     from pixelfault.explain.wording import MatchResult
+    from pixelfault.reduce.results import ReduceResult
     from pixelfault.runner.judge import Settings
     from pixelfault.runner.records import RunResult
     from pixelfault.scan.results import ScanResult, ScanResults
@@ -214,6 +215,44 @@ def scan(
         quarantine_most=quarantine_most,
     )
     return carry_out(request, progress, on_result)
+
+
+@_os_errors_as_setup_errors()
+def reduce(
+    target: Name,
+    *,
+    loader: str | None = None,
+    stack: str | None = None,
+    python: Name | None = None,
+    requirements: Names = None,
+    seconds: float = 300,
+    timeout: float | None = None,
+    memory: int | str | None = None,
+    output: Name | None = None,
+    bisect: bool = False,
+    progress: Progress = silent,
+) -> "Results[ReduceResult]":
+    """Turn a failing script, file or captured call into a small script and a bug report."""
+    from pixelfault import api
+    from pixelfault.reduce import reduction
+    from pixelfault.reduce.request import Request
+
+    def releases(script: Path, package: str) -> "Results[ReleaseResult]":
+        # Its records hold the script's failure, and so stay with it, in the private folder too.
+        return api.bisect(script, package, artifacts=script.parent / "bisect", progress=progress)
+
+    request = Request(
+        target=Path(target),
+        loader=loader,
+        choice=_choice(stack, python, requirements),
+        seconds=parse_seconds(seconds),
+        timeout=None if timeout is None else parse_seconds(timeout),
+        memory=None if memory is None else _bytes(memory),
+        output=artifacts_dir(DEFAULT_ARTIFACTS) if output is None else Path(output),
+        into_output=output is not None,
+        bisect=releases if bisect else None,
+    )
+    return reduction.reduce(request, progress)
 
 
 def _joined(value: object, separator: str) -> str:

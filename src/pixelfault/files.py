@@ -59,6 +59,13 @@ def numbered_folder(root: Path, stem: str) -> Path:
     return folder
 
 
+def folder_for(root: Path, private: bool) -> Path:
+    """The private folder, for signs of a write out of bounds, is ignored by git wherever it is."""
+    if private and not (root / "private" / ".gitignore").exists():
+        write_text(root / "private" / ".gitignore", "*\n")
+    return root / "private" if private else root
+
+
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """Yield a temp folder that goes even if we are killed: a shell then sees its stdin close."""

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from pixelfault.bisect import mirror as mirror_module
-from pixelfault.bisect.mirror import Mirror, crowded_folder
+from pixelfault.runner import mirror as mirror_module
 from pixelfault.runner.job import Job
+from pixelfault.runner.mirror import Mirror, crowded_folder
 
 
 def contents(folder):

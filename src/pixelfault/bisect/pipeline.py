@@ -13,7 +13,6 @@ from typing import Self
 
 from pixelfault.bisect.budget import Budget
 from pixelfault.bisect.journal import Journal
-from pixelfault.bisect.mirror import MAX_LINKS, Mirror, crowded_folder
 from pixelfault.bisect.plan import Step
 from pixelfault.bisect.request import Request
 from pixelfault.bisect.stacks import Stacks, environment_of
@@ -23,6 +22,7 @@ from pixelfault.errors import BuildError
 from pixelfault.files import scratch_folder
 from pixelfault.paths import cache_dir
 from pixelfault.runner.judge import job_for
+from pixelfault.runner.mirror import MAX_LINKS, Mirror, crowded_folder
 from pixelfault.runner.probe import ProbeError
 from pixelfault.runner.runner import Runner
 from pixelfault.stacks.build import ensure_built

@@ -7,13 +7,13 @@ from functools import partial
 from typing import Any
 
 from pixelfault.bisect.flaky import FailureRate
-from pixelfault.bisect.mirror import Mirror
 from pixelfault.bisect.request import Request
 from pixelfault.cases.outcome import FAILURES, Outcome
 from pixelfault.dumps.frames import Origin
 from pixelfault.dumps.signature import Signature
 from pixelfault.runner.job import Job, Result
 from pixelfault.runner.judge import Repeats, Verdict, job_for
+from pixelfault.runner.mirror import Mirror
 from pixelfault.runner.records import Record, record_of, save_artifacts
 from pixelfault.runner.runner import Runner
 from pixelfault.runner.wording import outcome_text

@@ -4,52 +4,44 @@ import contextlib
 import time
 from collections.abc import Callable
 
+from pixelfault.dumps import signature
 from pixelfault.fuzz.example import Example
 from pixelfault.fuzz.trials import Trial, TrialRunner
+from pixelfault.shrinking import shrinker as search
 
 Shrinker = Callable[[Callable[[Example], bool]], None]
 """Offers smaller and smaller examples to a function that says whether each still fails."""
 
 
-class _Enough(BaseException):
-    pass
-
-
 def same_failure(first: Trial, other: Trial) -> bool:
     if not other.failed or other.ending != first.ending:
         return False
-    if first.fault.heap and not other.fault.heap:
-        return False  # it would slide into any shallower crash
-    # A crash may be the first sign of heap damage, which dies anywhere.
-    return other.fault.heap or other.fault.site == first.fault.site
+    # A runaway is stopped at any moment, and a wrong result is known by its claim.
+    crashed = first.result.evidence.faulted
+    return not crashed or signature.same_failure(first.result.evidence, other.result.evidence)
 
 
 def minimise(
     lab: TrialRunner, first: Trial, shrinker: Shrinker | None, seconds: float
 ) -> list[Trial]:
-    """The steps that were taken, from `first` to the smallest that was reached in time."""
+    """Return the steps that were taken, from `first` to the smallest that was reached in time."""
     deadline = time.monotonic() + seconds
     steps = [first]
-    verdicts = {first.example: True}
 
     def still_fails(example: Example) -> bool:
-        if example not in verdicts:
-            left = deadline - time.monotonic()
-            if left <= 0:
-                raise _Enough
-            # Hypothesis also offers examples that are simpler only in how they were drawn.
-            best = steps[-1].example
-            if example.library != best.library or len(example.traits) > len(best.traits):
-                return False
-            trial = lab.attempt(example, left)
-            verdicts[example] = same_failure(first, trial)
-            steps.extend([trial] * verdicts[example])
-        return verdicts[example]
+        # Hypothesis also offers examples that are simpler only in how they were drawn.
+        best = steps[-1].example
+        if example.library != best.library or len(example.traits) > len(best.traits):
+            return False
+        trial = lab.attempt(example, max(deadline - time.monotonic(), 0.01))
+        if fails := same_failure(first, trial):
+            steps.append(trial)
+        return fails
 
-    with contextlib.suppress(_Enough):
+    shrinking = search.Shrinker(first.example, still_fails, deadline)
+    with contextlib.suppress(search.OutOfTime):
         # A file's own structure shrinks it better than the draws that led to it do.
         if shrinker and first.example.simpler is tuple:
-            shrinker(still_fails)
-        while any(one not in verdicts and still_fails(one) for one in steps[-1].example.simpler()):
-            pass
+            shrinker(shrinking.consider)
+        shrinking.settle([search.offering(lambda example: example.simpler())])
     return steps

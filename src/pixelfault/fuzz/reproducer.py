@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from pixelfault.cases.case import Case, Entry
 from pixelfault.cases.writer import header_of
 from pixelfault.dumps.signature import Signature
-from pixelfault.files import write_text
+from pixelfault.files import folder_for, write_text
 from pixelfault.fuzz.sanitizer import Sanitized
 from pixelfault.fuzz.script import compose
 from pixelfault.fuzz.trials import Trial, TrialRunner
@@ -54,13 +54,6 @@ def _record(trial: Trial, package: str, environment: Environment) -> tuple[Entry
         Entry((Requirement(f"{package}=={version}"),), trial.result.outcome, signature),
         Entry((Requirement(f"{package}!={version}"),), None, Signature()),
     )
-
-
-def folder_for(root: Path, private: bool) -> Path:
-    """The private folder is ignored by git wherever it is."""
-    if private:
-        write_text(root / "private" / ".gitignore", "*\n")
-    return root / "private" if private else root
 
 
 def save(

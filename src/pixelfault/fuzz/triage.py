@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pixelfault.files import write_text
+from pixelfault.files import folder_for, write_text
 from pixelfault.fuzz.example import Example
 from pixelfault.fuzz.known import KnownCases
 from pixelfault.fuzz.minimise import Shrinker, minimise
-from pixelfault.fuzz.reproducer import folder_for, reproducer, save, timeout_of
+from pixelfault.fuzz.reproducer import reproducer, save, timeout_of
 from pixelfault.fuzz.trials import TimeIsUp, Trial, TrialRunner
 from pixelfault.runner.job import Job
 from pixelfault.runner.records import Record

@@ -2,6 +2,7 @@
 
 A path's mirror is the same path under a scratch folder. The working folder and the script's are
 copied, as far as that is cheap, and all else is a link, so that `../data` can be read too.
+A write goes through a link, so a script that cannot be trusted gets a mirror of copies alone.
 """
 
 import os
@@ -31,22 +32,38 @@ def crowded_folder(script: Path) -> Path | None:
     return next((folder for folder in folders if len(_names_in(folder)) > MAX_LINKS), None)
 
 
+def cheap_to_copy(script: Path, shared: Collection[Path] = ()) -> list[Path]:
+    """List the files and folders that a mirror copies, of those around the script."""
+    contents = _cheap_contents({Path.cwd(), script.parent.resolve()}, shared)
+    return [*filter(_is_folder, contents), *_cheap_files(contents)]
+
+
 class Mirror:
-    def __init__(self, scratch: Path, script: Path, shared: Collection[Path] = ()) -> None:
-        """Plan the mirror. The folders in `shared` are never copied."""
+    def __init__(
+        self,
+        scratch: Path,
+        script: Path,
+        shared: Collection[Path] = (),
+        only: Collection[Path] | None = None,
+    ) -> None:
+        """Plan the mirror. The folders in `shared` are never copied.
+
+        With `only`, it holds copies of the script and of those paths, and no link at all.
+        """
         self._scratch = scratch.resolve()
         self._root = self._scratch / "mirror"
         self._script = script.parent.resolve() / script.name
         self._cwd = Path.cwd()
         tops = {self._cwd, self._script.parent}
-        contents = _cheap_contents(tops, {self._scratch, *(one.resolve() for one in shared)})
-        folders = _with_parents(tops)
-        folders.update(path for path in contents if _is_folder(path))
+        self._links = only is None
+        if only is None:
+            only = cheap_to_copy(script, {self._scratch, *(one.resolve() for one in shared)})
+        self._copied = {self._script, *only}
+        folders = _with_parents(tops | {one if one.is_dir() else one.parent for one in only})
         # Sorted, so that a folder comes before those inside it.
-        self._names = {folder: _names_in(folder) for folder in sorted(folders)}
-        for folder in folders - {Path("/")}:
-            self._names[folder.parent].add(folder.name)  # its parent may not be readable
-        self._copied = {self._script, *_cheap_files(contents)}
+        self._names = {one: _names_in(one) if self._links else set() for one in sorted(folders)}
+        for path in (folders | self._copied) - {Path("/")}:
+            self._names[path.parent].add(path.name)  # its parent may not be readable
         self._stamps: dict[str, tuple[int, ...]] = {}
 
     def clean(self, job: Job) -> Job:
@@ -77,8 +94,12 @@ class Mirror:
             evidence=replace(result.evidence, text=real(result.evidence.text)),
         )
 
+    def original_of(self, path: Path) -> Path:
+        """Return the path that this one mirrors, or itself if it is outside the mirror."""
+        return "/" / path.relative_to(self._root) if path.is_relative_to(self._root) else path
+
     def remove(self) -> None:
-        _discard(self._root)
+        discard(self._root)
 
     def _of(self, path: Path) -> Path:
         return self._root / path.relative_to("/")
@@ -89,7 +110,7 @@ class Mirror:
             if self._stamps.get(entry.path) == _stamp(entry.path):
                 intact.add(entry.name)
             else:
-                _discard(Path(entry.path))
+                discard(Path(entry.path))
         for name in self._names[folder] - intact:
             image = self._of(folder / name)
             self._make(folder / name, image)
@@ -98,6 +119,8 @@ class Mirror:
     def _make(self, original: Path, image: Path) -> None:
         if original in self._names:
             image.mkdir()
+        elif not self._links:
+            shutil.copyfile(original, image)
         elif os.path.islink(original):
             image.symlink_to(original.readlink())
         elif original in self._copied and os.access(original, os.R_OK):
@@ -106,7 +129,7 @@ class Mirror:
             image.symlink_to(original)
 
 
-def _discard(image: Path) -> None:
+def discard(image: Path) -> None:
     """Remove an entry, even one that the script made read-only, and follow no link."""
     if not _is_folder(image):
         image.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""The part of `pixelfault reduce` that runs in the target interpreter."""

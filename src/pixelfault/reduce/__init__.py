@@ -1,0 +1,1 @@
+"""`pixelfault reduce`: from a user's failure to a small standalone script and a bug report."""

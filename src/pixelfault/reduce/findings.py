@@ -1,0 +1,125 @@
+"""What a reduction has found: the confirmed script as a case, and the known case that it is."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pixelfault.cases.case import Case
+from pixelfault.cases.corpus import load_corpus
+from pixelfault.cases.outcome import Outcome
+from pixelfault.cases.writer import header_of
+from pixelfault.diagnosis import calls
+from pixelfault.diagnosis.explanation import explain
+from pixelfault.progress import Progress
+from pixelfault.reduce.case import Release, calls_of, case_for
+from pixelfault.reduce.confirming import Confirmation, Confirmer, Standing
+from pixelfault.reduce.embedding import script_of
+from pixelfault.reduce.observing import Watching
+from pixelfault.reduce.program import Program
+from pixelfault.reduce.sameness import Original
+from pixelfault.reduce.search import size_of
+from pixelfault.reduce.surroundings import read_source
+from pixelfault.reduce.trials import Conditions, Trial, Trials
+from pixelfault.stacks.environment import Environment
+
+_MOST_CASES_RUN = 4
+_RUNS_OF_A_CASE = 2
+
+
+@dataclass(frozen=True)
+class Findings:
+    case: Case
+    program: Program
+    hit: Trial
+    """A run that shows the failure."""
+    environment: Environment
+    private: bool
+    verified: bool = False
+    known: Case | None = None
+    releases: Sequence[Release] = ()
+
+    @property
+    def script(self) -> str:
+        opening = f'{header_of(self.case, spaced=False)}\n"""{self.case.summary}"""'
+        return f"{opening}\n{script_of(self.program)}"
+
+
+def findings_for(
+    trials: Trials, standing: Standing, environment: Environment, progress: Progress
+) -> Findings:
+    """Each stage adds to what is known, and Ctrl-C leaves it at that."""
+    findings = _described(standing, standing.steps[-1], Confirmation([], 0), (), environment)
+    with contextlib.suppress(KeyboardInterrupt):
+        progress(f"Confirming {size_of(findings.program)} in new interpreters.")
+        confirmer = Confirmer(trials, standing)
+        program = confirmer.last_that_holds() or findings.program
+        confirmation, seen = confirmer.confirm(program), standing.seen
+        if not (seen and seen.program == program):
+            seen = trials.run(program, confirmer.conditions(), Watching(pulses=True, values=True))
+        called = calls_of(seen, sorted(standing.original.calls))
+        findings = _described(standing, program, confirmation, called, environment)
+        if confirmation.hits:
+            plainly = trials.pool.submit(
+                confirmer.fails_plainly, findings.script, findings.case.name
+            )
+            findings = replace(findings, known=_known(trials, findings, confirmer.conditions()))
+            findings = replace(findings, verified=plainly.result())
+    return findings
+
+
+def _described(
+    standing: Standing,
+    program: Program,
+    confirmation: Confirmation,
+    called: tuple[str, ...],
+    environment: Environment,
+) -> Findings:
+    original, conditions = standing.original, standing.standard.conditions
+    hits = confirmation.hits or [original.trial]
+    rate = len(hits) / confirmation.runs if confirmation.hits else standing.standard.rate
+    writes = any(one.evidence.fault.writes for one in (original.trial, *hits))
+    record = case_for(program.source, called, hits, environment)
+    record = replace(
+        record,
+        memory=standing.memory,
+        timeout=standing.stuck if original.outcome is Outcome.HANG else record.timeout,
+        rate=max(round(rate, 2), 0.01) if rate < 1 else None,
+        # The suite starts a case warm unless it is told not to.
+        fresh=writes or conditions.preload is None or conditions.teardown,
+    )
+    return Findings(record, program, hits[0], environment, private=writes)
+
+
+def _known(trials: Trials, findings: Findings, conditions: Conditions) -> Case | None:
+    """A case that resembles the failure is run here too, and must end in the same way."""
+    hit, called = findings.hit, findings.case.calls
+    ours = Original(_at_innermost_site(hit))
+
+    def fails_alike(known: Case) -> bool:
+        program = Program(read_source(known.path))
+        watching = Watching(pulses=hit.outcome is Outcome.HANG)
+        runs = (trials.run(program, conditions, watching) for _ in range(_RUNS_OF_A_CASE))
+        return any(ours.ends_like(_at_innermost_site(one)) for one in runs)
+
+    runnable = [
+        one
+        for one in load_corpus()
+        if hit.outcome in one.outcomes and one.can_run_on(findings.environment)
+        if not (one.heavy or one.needs_cuda)
+    ]
+    log = f"{hit.result.stderr}\n{hit.result.dump}"
+    matched = [one.case for one in explain(log, runnable, next(iter(called), None)).matches]
+    alike = {
+        one.name: one for one in [*matched, *runnable] if one in matched or calls.among(one, called)
+    }
+    tried = list(alike.values())[:_MOST_CASES_RUN]
+    verdicts = zip(tried, trials.pool.map(fails_alike, tried), strict=True)
+    return next((known for known, same in verdicts if same), None)
+
+
+def _at_innermost_site(trial: Trial) -> Trial:
+    """A case may reach the faulting instruction through another of the library's functions."""
+    fault = trial.evidence.fault
+    return replace(
+        trial, evidence=replace(trial.evidence, fault=fault._replace(site=fault.site[:1]))
+    )

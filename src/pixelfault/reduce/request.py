@@ -1,0 +1,61 @@
+"""What the user asked for, and the start and the environment that it names."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pixelfault.errors import SetupError
+from pixelfault.files import ensure_writable
+from pixelfault.libraries import PACKAGES_BY_MODULE
+from pixelfault.progress import Progress
+from pixelfault.reduce import captured, starts
+from pixelfault.reduce.case import Release
+from pixelfault.reduce.starts import Start
+from pixelfault.shrinking import trees
+from pixelfault.stacks.choice import Choice
+from pixelfault.stacks.environment import Environment
+
+Bisect = Callable[[Path, str], Sequence[Release]]
+"""It takes a script and a package. Features may not import each other, so the API passes it in."""
+
+
+@dataclass(frozen=True)
+class Request:
+    target: Path
+    loader: str | None
+    choice: Choice
+    seconds: float
+    timeout: float | None
+    memory: int | None
+    output: Path
+    into_output: bool
+    """The user chose the folder, so the files go straight into it if their names are free."""
+    bisect: Bisect | None
+
+
+def opened(request: Request, progress: Progress) -> tuple[Start, Environment]:
+    target, choice = request.target, request.choice
+    if not target.exists():
+        raise SetupError(
+            f"There is no {target}. Give a script, a folder of `watch`, or a file and --loader."
+        )
+    if target.is_dir() and not request.loader:
+        python = captured.interpreter_of(target)
+        environment = (choice or Choice(python=python)).open(["numpy"], progress)
+        start = captured.from_watch_folder(target, environment)
+    else:
+        if not target.is_file():
+            raise SetupError(
+                f"{target} is not a file. Give one file; `scan` finds those that fail."
+            )
+        if request.loader:
+            start = starts.from_file(target, request.loader, request.output)
+        else:
+            start = starts.from_script(target, request.output)
+        modules = (
+            one.partition(".")[0] for one in trees.imported_names(start.programs[0].tree).values()
+        )
+        packages = {PACKAGES_BY_MODULE[one] for one in modules if one in PACKAGES_BY_MODULE}
+        environment = choice.open(sorted(packages), progress)
+    ensure_writable(request.output, "the result", "--output")
+    return start, environment
