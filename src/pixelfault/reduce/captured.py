@@ -13,6 +13,7 @@ from pixelfault.dumps.signature import Evidence
 from pixelfault.errors import SetupError
 from pixelfault.files import scratch_folder
 from pixelfault.probe.reducing import captured, expressions
+from pixelfault.progress import Progress
 from pixelfault.reduce.program import Program
 from pixelfault.reduce.starts import REPEATS, Start, repeated
 from pixelfault.runner.job import Job
@@ -48,17 +49,22 @@ def interpreter_of(folder: Path) -> str | None:
             f"{folder} is not a folder of `watch`. Give the one that `watch --capture` printed, "
             "a script, or one file and --loader."
         )
+    python = _described(folder).get("python")
+    return python if isinstance(python, str) else None
+
+
+def _described(folder: Path) -> dict[str, object]:
     try:
         described = json.loads((folder / "call.json").read_bytes())
-        newer, python = described["format"] > FORMAT, described["python"]
+        newer = described["format"] > FORMAT
     except (OSError, ValueError, KeyError, TypeError):
         raise SetupError(f"{folder}/call.json is missing or damaged. Run `watch` again.") from None
     if newer:
         raise SetupError(f"{folder} was written by a newer Pixelfault. Upgrade this one.")
-    return python if isinstance(python, str) else None
+    return dict(described)
 
 
-def from_watch_folder(folder: Path, environment: Environment) -> Start:
+def from_watch_folder(folder: Path, environment: Environment, progress: Progress) -> Start:
     with scratch_folder() as scratch, Runner() as runner:
         arguments = ("reducing.captured", str(folder.absolute() / "call.pickle"), str(scratch))
         # A relative name among the arguments is most likely from where the user is now.
@@ -72,6 +78,8 @@ def from_watch_folder(folder: Path, environment: Environment) -> Start:
         if not calls:
             raise SetupError(f"{folder} holds no call that could be captured. Reduce the script.")
         remarks = dict(_attempts(calls, scratch))
+    if not calls[-1].in_flight and (why := _described(folder).get("not_captured")):
+        progress(f"The call in flight could not be captured ({why}). Trying those before it.")
     return Start(tuple(remarks), remarks, watched=_watched_failure(folder))
 
 

@@ -1,6 +1,8 @@
 """What a reduction has found: the confirmed script as a case, and the known case that it is."""
 
 import contextlib
+import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -35,7 +37,8 @@ class Findings:
     environment: Environment
     private: bool
     verified: bool = False
-    known: Case | None = None
+    known: Sequence[Case] = ()
+    """The cases that end in the same way here, the likeliest first."""
     releases: Sequence[Release] = ()
 
     @property
@@ -90,7 +93,7 @@ def _described(
     return Findings(record, program, hits[0], environment, private=writes)
 
 
-def _known(trials: Trials, findings: Findings, conditions: Conditions) -> Case | None:
+def _known(trials: Trials, findings: Findings, conditions: Conditions) -> list[Case]:
     """A case that resembles the failure is run here too, and must end in the same way."""
     hit, called = findings.hit, findings.case.calls
     ours = Original(_at_innermost_site(hit))
@@ -113,8 +116,14 @@ def _known(trials: Trials, findings: Findings, conditions: Conditions) -> Case |
         one.name: one for one in [*matched, *runnable] if one in matched or calls.among(one, called)
     }
     tried = list(alike.values())[:_MOST_CASES_RUN]
-    verdicts = zip(tried, trials.pool.map(fails_alike, tried), strict=True)
-    return next((known for known, same in verdicts if same), None)
+    same = list(itertools.compress(tried, trials.pool.map(fails_alike, tried)))
+    # Two bugs can end at one instruction. The case whose name is in the script is the likelier.
+    words = _words(findings.program.source)
+    return sorted(same, key=lambda one: -len(words & _words(one.name.replace("_", " "))))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[a-z]+", text.lower()))
 
 
 def _at_innermost_site(trial: Trial) -> Trial:

@@ -42,7 +42,7 @@ def opened(request: Request, progress: Progress) -> tuple[Start, Environment]:
     if target.is_dir() and not request.loader:
         python = captured.interpreter_of(target)
         environment = (choice or Choice(python=python)).open(["numpy"], progress)
-        start = captured.from_watch_folder(target, environment)
+        start = captured.from_watch_folder(target, environment, progress)
     else:
         if not target.is_file():
             raise SetupError(

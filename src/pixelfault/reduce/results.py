@@ -95,7 +95,7 @@ def saved(
         issue=str(folder / _ISSUE),
         outcome=findings.hit.outcome.value,
         signal=result.signal or result.worker_signal,
-        known=findings.known.name if findings.known else None,
+        known=findings.known[0].name if findings.known else None,
         verified=findings.verified,
         private=findings.private,
         call=next(iter(findings.case.calls), None),

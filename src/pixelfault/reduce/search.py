@@ -22,7 +22,7 @@ from pixelfault.units import format_size
 
 _MISSED = 0.05
 """The accepted chance that a flaky candidate passes all of its runs, and so is lost."""
-_CHANCY = re.compile(r"rand|shuffle|choice|empty|Thread|time\(", re.IGNORECASE)
+_CHANCY = re.compile(r"(rand|shuffle|choice|uniform|empty|thread\b)\w*[.(=]", re.IGNORECASE)
 _SLOWER_WHEN_WATCHED = 3
 
 

@@ -39,10 +39,13 @@ def privacy(program: Program) -> str:
     return "None of the original's pixels or metadata remain in it as data."
 
 
-def known_text(case: Case) -> str:
-    lines = [f"It fails as the known case {case.name} does: {case.summary}"]
-    lines += [f"Workaround: {case.workaround}"] if case.workaround else []
-    lines += [f"Report: {case.report}"] if case.report else []
+def known_text(cases: Sequence[Case]) -> str:
+    lines = []
+    for number, case in enumerate(cases):
+        opening = "It also ends as" if number else "It fails as the known case"
+        lines.append(f"{opening} {case.name} does: {case.summary}")
+        lines += [f"Workaround: {case.workaround}"] if case.workaround else []
+        lines += [f"Report: {case.report}"] if case.report else []
     return "\n".join(lines)
 
 

@@ -2,12 +2,14 @@
 
 import ast
 import math
+import re
 from collections.abc import Iterator
 
 from pixelfault.shrinking import contents, trees
 from pixelfault.shrinking.shrinker import stretches
 from pixelfault.shrinking.trees import Edit
 
+_DTYPE = re.compile(r"^(dtype=.*|[\w.']*(u?int|float|bool)\d*'?)$")
 _LONG_TEXT = 24
 _SMALL_NUMBER = 8
 _MOST_STRETCHES = 16
@@ -23,14 +25,16 @@ def inner_parts(tree: ast.Module) -> Iterator[tuple[ast.expr, ast.expr]]:
 def fewer_items(tree: ast.Module) -> Iterator[Edit]:
     """Offer to leave out arguments, and the items of lists and dictionaries.
 
-    A tuple that is an argument is a shape or a colour. Cut short, it would be a fault of its own.
+    A tuple that is an argument is a shape or a colour. Cut short, it would be a fault of its own,
+    as an array without its dtype would be.
     """
     calls = [one for one in ast.walk(tree) if isinstance(one, ast.Call)]
     given = {one for call in calls for one in (*call.args, *(key.value for key in call.keywords))}
     for node in _outside_formats(tree):
         match node:
             case ast.Call(_, arguments, keywords):
-                yield from ({one: None} for one in [*keywords, *arguments[-1:]])
+                last = [*keywords, *arguments[-1:]]
+                yield from ({one: None} for one in last if not _DTYPE.search(ast.unparse(one)))
             case ast.Tuple() if node in given:
                 pass
             case ast.List(items, ast.Load()) | ast.Tuple(items, ast.Load()) | ast.Set(items):
