@@ -1,69 +1,117 @@
-"""What `watch` costs: each piece of work is timed inside the command, with and without it."""
+"""What `watch` costs a DataLoader over 224-pixel JPEGs, and whether that grows with the run.
 
+Arguments: -- watch [ROUNDS [SAMPLES [STACK]]]. See docs/watch.md.
+"""
+
+import json
 import statistics
 import subprocess
 import sys
-import time
+from pathlib import Path
 
-ROUNDS = 7
-WATCH = [sys.executable, "-m", "pixelfault", "watch", "--"]
-TIMED = """
-import io, multiprocessing, os, resource, subprocess, sys, time
 from PIL import Image
-encoded = io.BytesIO()
-Image.effect_noise((500, 375), 40).convert("RGB").save(encoded, "JPEG")
-def sample(_):
-    return Image.open(io.BytesIO(encoded.getvalue())).resize((224, 224)).tobytes()[0]
-def epochs():
-    for _ in range(3):
-        with multiprocessing.get_context("fork").Pool(2) as workers:
-            workers.map(sample, range(100))
-def forks():
-    for _ in range(100):
-        os.waitpid(os.fork() or os._exit(0), 0)
-def interpreters():
-    for _ in range(10):
-        subprocess.run([sys.executable, "-c", "pass"])
+
+from pixelfault.files import scratch_folder
+from pixelfault.stacks.choice import Choice
+from pixelfault.units import format_size
+
+FILES = 64
+WATCH = [sys.executable, "-m", "pixelfault", "watch"]
+MODES = {"plain": [], "watch": [*WATCH, "--"], "watch --capture": [*WATCH, "--capture", "--"]}
+# It times its own loop, so start-up is left out. The CPU time includes that of `watch`, its parent.
+TRAINING = f"""
+import glob, json, os, resource, sys, time
+import cv2, numpy, torch
+from PIL import Image
+
+def pillow(path):
+    return numpy.array(Image.open(path).convert("RGB"))
+def opencv(path):
+    return cv2.flip(cv2.cvtColor(cv2.imread(path), cv2.COLOR_BGR2RGB), 1)
+def bare_pillow(path):
+    open(path, "rb").close()
+def bare_opencv(path):
+    cv2.imread(path), cv2.getNumThreads(), cv2.getNumThreads()
+
+class Pictures(torch.utils.data.Dataset):
+    def __len__(self):
+        return int(sys.argv[2])
+    def __getitem__(self, index):
+        if sys.argv[1].startswith("bare"):
+            return globals()[sys.argv[1]](os.getcwd() + "/empty") or 0
+        picture = globals()[sys.argv[1]](os.getcwd() + "/%d.jpg" % (index % {FILES}))
+        return torch.from_numpy(picture).permute(2, 0, 1).float().div_(255)
+
 def clocks():
     used = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return time.perf_counter(), sum(one.ru_utime + one.ru_stime for one in used)
+    with open("/proc/%d/schedstat" % os.getppid()) as file:
+        parent = int(file.read().split()[0]) / 1e9
+    return time.perf_counter(), sum(one.ru_utime + one.ru_stime for one in used), parent
+
+cv2.setNumThreads(0)
 before = clocks()
-globals()[sys.argv[1]]()
-print(*(end - start for start, end in zip(before, clocks())))
+for batch in torch.utils.data.DataLoader(Pictures(), batch_size=32, num_workers=int(sys.argv[3])):
+    pass
+clock, own, parent = (end - start for start, end in zip(before, clocks()))
+with open("/proc/%d/statm" % os.getppid()) as file:
+    watcher = int(file.read().split()[1]) * resource.getpagesize()
+kept = glob.glob(os.environ.get("PIXELFAULT_DUMPS", "none") + "/*")
+print(json.dumps(dict(
+    clock=clock, cpu=own + parent, own=own, parent=parent, watcher=watcher,
+    loader=1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
+    disk=sum(map(os.path.getsize, kept)),
+)))
 """
-WORK = {
-    "epochs": ("decoding JPEGs in forked workers", None),
-    "forks": ("bare forks", 100),
-    "interpreters": ("bare interpreter starts", 10),
-}
 
 
-def inside(prefix: list[str], work: str) -> list[float]:
-    """Seconds on the clock, and of CPU time."""
-    output = subprocess.check_output([*prefix, sys.executable, "-c", TIMED, work])
-    return [float(seconds) for seconds in output.split()]
+def main(rounds: str = "7", samples: str = "10000", stack: str = "2021") -> None:
+    python, count = Choice(stack).open().python, int(samples)
+    with scratch_folder() as folder:
+        make_files(folder)
+
+        def run(mode: str, reader: str, samples: int, workers: int) -> dict[str, float]:
+            command = [*MODES[mode], python, "-c", TRAINING, reader, str(samples), str(workers)]
+            return json.loads(subprocess.check_output(command, cwd=folder))
+
+        for reader in ("pillow", "opencv"):
+            turns = range(int(rounds))
+            whole = [{mode: run(mode, reader, count, 2) for mode in MODES} for _ in turns]
+            # With nothing to decode, the recorder's own time stands out from the noise.
+            bare = [{mode: run(mode, f"bare_{reader}", count, 0) for mode in MODES} for _ in turns]
+            sample = statistics.median(one["plain"]["cpu"] for one in whole) / count
+            print(f"{reader}, {1e6 * sample:.0f} us of CPU for each sample:")
+            for mode in list(MODES)[1:]:
+                extra = statistics.median(one[mode]["own"] - one["plain"]["own"] for one in bare)
+                outside = statistics.median(
+                    one[mode]["parent"] / one[mode]["clock"] for one in whole
+                )
+                clock, cpu = ratio(whole, mode, "clock"), ratio(whole, mode, "cpu")
+                print(
+                    f"  {mode}: clock {clock}, CPU {cpu}; "
+                    f"the recorder alone {1e6 * extra / count:.1f} us a sample "
+                    f"({extra / count / sample:.2%}), looking from outside {outside:.2%} of a core"
+                )
+        short, long = (run("watch --capture", "opencv", count * times, 0) for times in (1, 10))
+        for name, what in (
+            ("watcher", "watch's memory"),
+            ("loader", "the run's"),
+            ("disk", "disk"),
+        ):
+            sizes = f"{format_size(int(short[name]))}, then {format_size(int(long[name]))}"
+            print(f"Ten times the samples, {what}: {long[name] / short[name]:.2f}x ({sizes})")
 
 
-def outside(command: list[str]) -> float:
-    started = time.perf_counter()
-    subprocess.run(command, check=True)
-    return time.perf_counter() - started
+def make_files(folder: Path) -> None:
+    (folder / "empty").touch()
+    for number in range(FILES):
+        bands = [Image.effect_noise((56, 56), 60).resize((224, 224)) for _ in "RGB"]
+        Image.merge("RGB", bands).save(folder / f"{number}.jpg", quality=90)
 
 
-def main() -> None:
-    for work, (title, count) in WORK.items():
-        rounds = [(inside([], work), inside(WATCH, work)) for _ in range(ROUNDS)]
-        for at, clock in enumerate(("clock", "CPU")):
-            pairs = [(plain[at], watched[at]) for plain, watched in rounds]
-            ratios = sorted(watched / plain for plain, watched in pairs)
-            extra = statistics.median(watched - plain for plain, watched in pairs)
-            each = f", {1000 * extra / count:+.1f} ms each" if count else ""
-            spread = f"{ratios[0]:.2f} to {ratios[-1]:.2f}"
-            print(f"{title}, {clock}: {statistics.median(ratios):.2f}x ({spread}){each}")
-    once = min(outside([*WATCH, "true"]) for _ in range(ROUNDS))
-    bare = min(outside([sys.executable, "-c", "pass"]) for _ in range(ROUNDS))
-    print(f"its own start and end: {once:.2f} s, {once / bare:.0f}x a bare interpreter's")
+def ratio(rounds: list[dict[str, dict[str, float]]], mode: str, measure: str) -> str:
+    ratios = sorted(one[mode][measure] / one["plain"][measure] for one in rounds)
+    return f"{statistics.median(ratios):.3f}x ({ratios[0]:.2f} to {ratios[-1]:.2f})"
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -1,7 +1,5 @@
 """The cause of a death by a signal, from the dump and the record that the process left."""
 
-import os
-import shlex
 from dataclasses import replace
 
 from pixelfault.diagnosis.diagnosis import Cause, Diagnosis
@@ -9,10 +7,12 @@ from pixelfault.diagnosis.from_log import diagnose_log
 from pixelfault.dumps.native import fault_in, native_frames
 from pixelfault.watch import handles, shortage
 from pixelfault.watch.evidence import (
+    NEAREST_FRAMES,
     activity,
     as_logged,
     given,
     is_decoder,
+    scan_advice,
     sentence,
     where,
     with_sample,
@@ -21,23 +21,23 @@ from pixelfault.watch.folder import ProcessDump
 from pixelfault.watch.processes import Processes
 
 _SHOWN_CALLS = 4
-_NEAREST_FRAMES = 12
 _HEAP = "the allocator met damage that was done earlier, so this call and sample may be innocent"
 
 
 def diagnose_crash(dump: ProcessDump, processes: Processes) -> Diagnosis:
     process = processes.get(dump.pid)
-    record, frames = process.record, native_frames(dump.text)[:_NEAREST_FRAMES]
-    logged, place = diagnose_log(dump.text), where(dump.text)
+    record, frames = process.record, native_frames(dump.text)[:NEAREST_FRAMES]
+    logged, place = diagnose_log(dump.text, corpus=()), where(dump.text)
     observed = with_sample(Diagnosis(Cause.NATIVE_CRASH, "", call=logged.call), process)
     inside = f" in {observed.call}" if observed.call else ""
     arguments = ", ".join(record.notes.at_fault.arguments)
-    before = ", ".join(record.calls_before[-_SHOWN_CALLS:])
+    before = ", ".join(dict.fromkeys(record.calls_before[-_SHOWN_CALLS:]))
     observed = replace(
         observed,
         summary=sentence(f"{process.name} {dump.state}{inside}{activity(process)}"),
         evidence=given(
             place,
+            *observed.evidence,
             arguments and f"called with {arguments}",
             _HEAP if fault_in(dump.text).heap else None,
             before and f"the calls before it: {before}",
@@ -53,7 +53,5 @@ def diagnose_crash(dump: ProcessDump, processes: Processes) -> Diagnosis:
     if handle and observed.path in (None, handle.path) and (handle.reader_failed or decodes):
         return handles.blamed_on(handle, observed)
     if observed.path and decodes:
-        folder = shlex.quote(os.path.dirname(observed.path))
-        advice = f"`pixelfault scan {folder}`, with this loader, shows which files do it alone."
-        observed = replace(observed, advice=(advice,))
+        observed = replace(observed, advice=(scan_advice(observed.path, observed.call),))
     return handles.mentioning(handle, observed)

@@ -1,15 +1,19 @@
 """The sentences and fields that every kind of diagnosis takes from a record or a stack."""
 
+import os
 import re
+import shlex
 from dataclasses import replace
 
 from pixelfault.diagnosis.diagnosis import Cause, Diagnosis
 from pixelfault.dumps.failure import Place
 from pixelfault.dumps.frames import Origin
 from pixelfault.dumps.log import failures_in
+from pixelfault.libraries import LIBRARIES, LOADERS
 from pixelfault.watch.processes import Process
 from pixelfault.watch.records import Phase, Spot
 
+NEAREST_FRAMES = 12
 _DECODERS = re.compile(
     r"cv2\.im(?:read|decode)|PIL\.Image\.open|PIL\.\w+(?:ImagePlugin|File)\."
     r"|torchvision\.io\.(?:read|decode)_|torchcodec\.decoders\."
@@ -20,13 +24,40 @@ def is_decoder(call: str | None) -> bool:
     return bool(call and _DECODERS.match(call))
 
 
+def loader_of(call: str | None) -> str | None:
+    """Return the loader of `scan` that decodes with the library of this call."""
+    module = (call or "").partition(".")[0]
+    return next((name for name in LOADERS if LIBRARIES[name].top_level_module == module), None)
+
+
+def scan_advice(path: str | None, call: str | None) -> str:
+    if not path:
+        return "`pixelfault scan --dataset FILE.py:NAME` checks every sample."
+    folder = shlex.quote(os.path.dirname(path))
+    loader = f" --loader {loader_of(call)}" if loader_of(call) else ""
+    return f"`pixelfault scan {folder}{loader}` checks the files beside it."
+
+
 def with_sample(diagnosis: Diagnosis, process: Process, spot: Spot | None = None) -> Diagnosis:
     """Outside a sample, the file opened last counts only if a decoder is at work."""
     record = process.record
     spot = spot or record.notes.at_fault
     call = spot.call or record.call or diagnosis.call
     path = record.path if record.is_loading or is_decoder(call) else None
-    return replace(diagnosis, index=record.index, path=spot.pillow_file or path, call=call)
+    found = replace(diagnosis, index=record.index, path=spot.pillow_file or path, call=call)
+    return with_item(found, spot.item, process)
+
+
+def with_item(diagnosis: Diagnosis, item: tuple[str, int] | None, process: Process) -> Diagnosis:
+    """Add the innermost `__getitem__` on the stack, which a Subset calls with another index."""
+    if item is None or item == (process.record.notes.dataset, diagnosis.index):
+        return diagnosis
+    dataset, index = item
+    return replace(
+        diagnosis,
+        index=index if diagnosis.index is None else diagnosis.index,
+        evidence=(*diagnosis.evidence, f"the item being read was {dataset}[{index}]"),
+    )
 
 
 def restated(observed: Diagnosis, cause: Cause, summary: str, *advice: str) -> Diagnosis:
@@ -62,7 +93,7 @@ def activity(process: Process) -> str:
         case Phase.BATCH if record.notes.is_stream:
             return f" while collating a batch of {record.notes.dataset}"
         case Phase.BATCH:
-            return f" while on the batch {record.key} of {record.notes.dataset} as a whole"
+            return f" while working on the batch {record.key} of {record.notes.dataset}"
         case Phase.STARTING:
             return " while starting as a DataLoader worker"
     return ""
@@ -76,8 +107,10 @@ def where(text: str) -> str | None:
     if not places:
         return None
     own = next((one for one in places if one.frames[0].origin is Origin.SCRIPT), places[0])
-    innermost = _shortened(places[0])
-    return f"at {innermost}" if own == places[0] else f"at {innermost}, from {own}"
+    # A library's wait in `queue` or `threading` says less than the library's own line.
+    inner = next((one for one in places if one.frames[0].origin is not Origin.STANDARD), own)
+    inner = places[0] if inner == own else inner
+    return f"at {_shortened(inner)}" + ("" if own in (inner, places[0]) else f", from {own}")
 
 
 def _shortened(place: Place) -> Place:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from pixelfault.diagnosis.diagnosis import Cause, Diagnosis
 from pixelfault.dumps.faulthandler import SIGNALS
-from pixelfault.watch import handles, hangs, shortage
+from pixelfault.watch import handles, hangs, shortage, stalls
 from pixelfault.watch.crashes import diagnose_crash
 from pixelfault.watch.evidence import activity, sentence, where, with_sample
 from pixelfault.watch.folder import ProcessDump
@@ -23,6 +23,7 @@ OUT_OF_REACH = (
 _FAULTS: dict[int, str] = {signal.Signals[name]: name for name in SIGNALS.values()}
 _LOST_WORKER = re.compile(r"DataLoader worker \(pid(?:\(s\))? (\d+)")
 _RECENT_SECONDS = 30
+_RAISED = "raised an exception"
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,10 @@ def of_crash(dump: ProcessDump, processes: Processes) -> Finding:
 
 def of_hang(hang: hangs.Hang, dumps: Sequence[ProcessDump], processes: Processes) -> Finding:
     own = next((dump for dump in dumps if dump.pid == hang.stuck.pid), None)
-    telling = (own,) if own and not hangs.is_own_loop(hang, own) else ()
-    return Finding(hangs.diagnose_hang(hang, own, processes), hang.stuck, telling)
+    telling = [own] if own and not stalls.is_own_loop(hang, own) else []
+    if error := stalls.lost_thread(hang):
+        telling.append(ProcessDump(error.pid, _RAISED, error.text))
+    return Finding(stalls.diagnose_hang(hang, own, processes), hang.stuck, tuple(telling))
 
 
 def of_stacks(dumps: Sequence[ProcessDump], processes: Processes) -> Finding:
@@ -54,7 +57,7 @@ def of_stacks(dumps: Sequence[ProcessDump], processes: Processes) -> Finding:
         place = where(dump.text) or "and gives no stack"
         states.append(f"{process.name} is {'busy' if process.is_busy else 'asleep'} {place}")
     summary = "No sample, DataLoader worker or OpenCV call is stuck."
-    return Finding(Diagnosis(Cause.UNKNOWN, summary, tuple(states)), None, tuple(dumps))
+    return Finding(Diagnosis(Cause.UNKNOWN, summary, tuple(states)))
 
 
 def of_run(
@@ -100,19 +103,20 @@ def _fatal_errors(ending: int, processes: Processes) -> list[Error]:
             continue
         # The program may have caught it long ago. If it then exits, as launchers and trainers do,
         # or raises another error over it, it still is the cause.
-        said = error.message.partition("\n")[0] or error.kind
-        is_quoted = any(said in one.text for one in uncaught)
+        is_quoted = any(error.as_raised in f"{one.message} {one.text}" for one in uncaught)
         if is_quoted or (last is None and error.time > time.time() - _RECENT_SECONDS):
             errors.append(error)
     latest = max((error.time for error in uncaught), default=0)
     recent = [error for error in uncaught if error.time > latest - _RECENT_SECONDS]
+    # A worker that has exited in a sample comes before what its parent then makes of that.
+    errors += [error for error in recent if error.in_loader]
     return sorted(errors, key=lambda one: one.time) + sorted(recent, key=lambda one: one.time)
 
 
 def _of_error(error: Error, processes: Processes) -> Finding:
     process = processes.get(error.pid)
     workers = [one for one in processes.known if one.record.notes.worker]
-    dumps = (ProcessDump(error.pid, "raised an exception", error.text),)
+    dumps = (ProcessDump(error.pid, _RAISED, error.text),)
     if lost := _LOST_WORKER.match(error.message):
         worker = processes.get(int(lost[1]))
         if last := worker.record.notes.uncaught:
@@ -125,10 +129,10 @@ def _of_error(error: Error, processes: Processes) -> Finding:
     if error.message.startswith("DataLoader timed out"):
         loading = [one for one in workers if one.record.is_loading]
         stuck = max(loading, key=lambda one: one.stalled, default=process)
-        hang = hangs.diagnose_hang(hangs.hang_of(stuck, process), None, processes)
+        hang = stalls.diagnose_hang(hangs.hang_of(stuck, process), None, processes)
         return Finding(replace(hang, evidence=(*hang.evidence, error.headline)), stuck, dumps)
     diagnosis = diagnose_error(error, processes)
-    is_ordinary = diagnosis.cause is Cause.UNKNOWN and not error.in_loader
+    is_ordinary = diagnosis.cause is Cause.UNKNOWN and not (error.in_loader or error.as_raised)
     return Finding(diagnosis, process, dumps, is_ordinary=is_ordinary)
 
 

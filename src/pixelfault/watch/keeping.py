@@ -3,13 +3,15 @@
 import contextlib
 import json
 import os
+import shlex
 import shutil
 import time
 from collections import Counter
 from pathlib import Path
 
 from pixelfault import files
-from pixelfault.diagnosis.diagnosis import Diagnosis
+from pixelfault.diagnosis.diagnosis import Cause, Diagnosis
+from pixelfault.watch.evidence import is_decoder, loader_of
 from pixelfault.watch.folder import ProcessDump
 from pixelfault.watch.processes import Process, Processes
 from pixelfault.watch.resources import Series
@@ -17,18 +19,25 @@ from pixelfault.watch.resources import Series
 FORMAT = 1
 """Of `call.json` and `resources.json`."""
 _MAX_SERIES = 32
+_REDUCIBLE = (Cause.NATIVE_CRASH, Cause.BUSY_LOOP)
 
 
 class KeptFolder:
     def __init__(self, artifacts: Path) -> None:
         self.path = artifacts / f"watch-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
         self._names: Counter[int] = Counter()
+        self._died: set[int] = set()
 
     def keep_dump(self, dump: ProcessDump) -> None:
         """A process that is dumped again gets another file."""
         self._names[dump.pid] += 1
+        if dump.state.startswith("died"):
+            self._died.add(dump.pid)
         again = f"-{self._names[dump.pid]}" if self._names[dump.pid] > 1 else ""
         files.write_text(self.path / f"{dump.pid}{again}.txt", str(dump))
+
+    def has_crash_of(self, pid: int) -> bool:
+        return pid in self._died
 
     def keep_diagnosis(self, diagnosis: Diagnosis, processes: Processes) -> None:
         files.write_text(self.path / "diagnosis.json", diagnosis.to_json() + "\n")
@@ -75,6 +84,21 @@ class KeptFolder:
             "python": notes.python,
         }
         files.write_text(self.path / "call.json", json.dumps(call) + "\n")
+
+    def how_to_reduce(self, diagnosis: Diagnosis, process: Process | None) -> tuple[str, ...]:
+        """Advise it only for what fails inside a library call, which is what it can make again."""
+        if diagnosis.cause not in _REDUCIBLE or not (diagnosis.call and process):
+            return ()
+        notes, loader = process.record.notes, loader_of(diagnosis.call)
+        if (self.path / "call.pickle").exists() and not notes.not_captured:
+            command = [str(self.path)]
+        elif diagnosis.path and loader and notes.python and is_decoder(diagnosis.call):
+            command = [diagnosis.path, "--loader", loader, "--python", notes.python]
+        elif notes.not_captured or diagnosis.cause is not Cause.NATIVE_CRASH:
+            return ()
+        else:
+            return ("`watch --capture` keeps the call's arguments, for `pixelfault reduce`.",)
+        return (f"`pixelfault reduce {shlex.join(command)}` makes a small script of it.",)
 
 
 def _pairs(series: Series) -> list[tuple[float, int]]:

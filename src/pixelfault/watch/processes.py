@@ -15,8 +15,8 @@ from pixelfault.watch.resources import Machine, Memory, private_memory
 _TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
 _PAGE = resource.getpagesize()
 _FASTEST_LOOK, _SLOWEST_LOOK = 0.2, 2.0
-_DUTY = 300  # each kind of look may take this small a part of one core
-_MEASURING_DUTY = 20  # but this much while private memory keeps growing
+_DUTY = 400  # each kind of look may take this small a part of one core
+_MEASURING_DUTY = 30  # at most: each process also pauses between measurings
 _KEPT_ENDED = 256
 _BUSY_SHARE = 0.1
 _BUSY_LOOKS = 10
@@ -89,6 +89,8 @@ class Processes:
         self._started = self._last_look = time.monotonic()
         self._next_close_look = self._next_measuring = 0.0
         self.interval = _FASTEST_LOOK
+        self.last_progress = 0.0
+        """When any process last began a sample or asked for a batch."""
         self.living: dict[int, Process] = {}
         self.ended: dict[int, Process] = {}
         """The latest only, in the order in which they ended."""
@@ -129,7 +131,8 @@ class Processes:
 
     def _look_at(self, process: Process, seconds: float, passed: float) -> None:
         fields = _read(f"/proc/{process.pid}/stat").rpartition(b")")[2].split()
-        process.state, process.parent = fields[_STATE].decode(), int(fields[_PARENT])
+        process.state = fields[_STATE].decode()
+        process.parent = process.parent or int(fields[_PARENT])  # an orphan gets another
         if process.state == "Z":
             process.signal = int(fields[_EXIT_STATUS]) & 0x7F or None
             raise ProcessLookupError
@@ -138,6 +141,8 @@ class Processes:
         # Outside a DataLoader, each library call is a step.
         outside = not record.is_loading and not record.waiting
         moved = record.steps != before.steps or record.waiting != before.waiting
+        if record.steps != before.steps:
+            self.last_progress = self._last_look
         if moved or (outside and record.calls != before.calls):
             process.stalled = 0.0
             process.efforts.clear()

@@ -12,8 +12,10 @@ from pixelfault.watch.evidence import (
     is_decoder,
     restated,
     sample_name,
+    scan_advice,
     sentence,
     where,
+    with_item,
 )
 from pixelfault.watch.processes import Process, Processes
 from pixelfault.watch.records import Error, OddSample, index_of
@@ -25,12 +27,12 @@ _MISTAKES = ("TypeError", "NameError", "AttributeError", "ImportError", "ZeroDiv
 _UNREADABLE = ("FileNotFoundError", "PermissionError", "IsADirectoryError")
 _OF_DATA = (Cause.BAD_FILE, Cause.INHERITED_HANDLE)
 """A message cannot tell these two apart, but the record can."""
-_REPAIR = "Repair or remove it. `pixelfault scan` on the dataset finds any others."
+_UNLIST = "Check its path and its permissions, or take it off the dataset's list."
 _ONE_FORM = "Bring every sample to one form in `__getitem__`, or give the loader a `collate_fn`."
 
 
 def diagnose_error(error: Error, processes: Processes) -> Diagnosis:
-    process, logged = processes.get(error.pid), diagnose_log(error.text)
+    process, logged = processes.get(error.pid), diagnose_log(error.text, corpus=())
     place = where(error.text)
     in_sample = error.in_loader and not error.collating
     observed = Diagnosis(
@@ -41,6 +43,7 @@ def diagnose_error(error: Error, processes: Processes) -> Diagnosis:
         path=error.path if in_sample or is_decoder(error.call) else None,
         call=error.call,
     )
+    observed = with_item(observed, error.item, process)
     if short := shortage.of_error(error, logged.cause, observed, processes):
         return short
     if error.odd and _SHAPE_ERROR.search(f"{error.message} {place}"):
@@ -81,9 +84,9 @@ def _may_come_from(handle: handles.SharedHandle, error: Error, logged: Cause) ->
 
 
 def _bad_file(error: Error, observed: Diagnosis, logged: Cause) -> Diagnosis | None:
-    path = observed.path
+    path, call = observed.path, error.call
     if error.no_picture and (logged is Cause.BAD_FILE or _USES_NONE.search(error.message)):
-        path = error.no_picture[0]
+        path, call = error.no_picture[0], "cv2.imread"
         summary = f"OpenCV cannot read {path or 'the data of one sample'}, and answered None."
     elif (
         path
@@ -91,7 +94,7 @@ def _bad_file(error: Error, observed: Diagnosis, logged: Cause) -> Diagnosis | N
         and error.in_loader
         and path.rpartition("/")[2] in error.message
     ):
-        summary = f"{path} cannot be opened."
+        return restated(observed, Cause.BAD_FILE, f"{path} cannot be opened.", _UNLIST)
     elif (logged is Cause.BAD_FILE and (path or error.in_loader)) or (
         is_decoder(error.call) and error.kind not in (*_MISTAKES, *_UNREADABLE)
     ):
@@ -100,7 +103,8 @@ def _bad_file(error: Error, observed: Diagnosis, logged: Cause) -> Diagnosis | N
         summary += " cannot be decoded."
     else:
         return None
-    return replace(restated(observed, Cause.BAD_FILE, summary, _REPAIR), path=path)
+    advice = f"Repair or remove it. {scan_advice(path, call)}"
+    return replace(restated(observed, Cause.BAD_FILE, summary, advice), path=path)
 
 
 def _mismatch(error: Error, odd: OddSample, process: Process) -> Diagnosis:

@@ -49,6 +49,8 @@ class Error:
     path: str | None
     member: str | None
     """Of a tar or zip file."""
+    item: tuple[str, int] | None
+    """The class and the index of the innermost dataset that was being read."""
     no_picture: list[str | None]
     """The file for which OpenCV had answered None, if it had. None stands for bytes in memory."""
     descriptors: tuple[int, int]
@@ -60,6 +62,8 @@ class Error:
     key: str = ""
     collating: bool = False
     odd: OddSample | None = None
+    as_raised: str = ""
+    """The first line of what the loader made of it in the process that reads the batches."""
 
     @property
     def headline(self) -> str:
@@ -74,12 +78,15 @@ class Spot:
     call: str | None = None
     arguments: list[str] = field(default_factory=list)
     pillow_file: str | None = None
+    item: tuple[str, int] | None = None
 
 
 @dataclass(frozen=True)
 class Notes:
     python: str | None = None
+    import_path: list[str] = field(default_factory=list)
     forked: bool = False
+    resized_opencv_pool: bool = False
     dataset: str | None = None
     is_stream: bool = False
     worker: tuple[int, int] | None = None
@@ -91,6 +98,7 @@ class Notes:
     """The last one that a DataLoader raised in this process."""
     uncaught: Error | None = None
     lost_batch: Error | None = None
+    thread_error: Error | None = None
     when_asked: Spot = Spot()
     """Empty unless the last two requests for its stacks found it in one and the same call."""
     at_fault: Spot = Spot()
@@ -137,7 +145,7 @@ class Record:
             facts: dict[str, Any] = ast.literal_eval(self.raw_notes.decode(errors="replace"))
         except (SyntaxError, ValueError):  # none yet, or cut short by a death
             return Notes()
-        for name in {"error", "uncaught", "lost_batch"} & facts.keys():
+        for name in {"error", "uncaught", "lost_batch", "thread_error"} & facts.keys():
             error = facts[name]
             odd = OddSample(**error["odd"]) if "odd" in error else None
             facts[name] = Error(**{**error, "odd": odd, "index": index_of(error.get("index"))})

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -14,8 +15,10 @@ from pixelfault.units import MIB
 
 _MAX_POINTS = 240
 _NOTICEABLE = 2 * MIB
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.15, 30.0
-_PRIVATE = re.compile(r"^(?:Private_Dirty|SwapPss): +(\d+) kB", re.MULTILINE)
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.35, 30.0
+_WHILE_COPYING, _WHILE_STILL = 0.2, 1.5
+"""The pause between two measurings, as a part of the process's age."""
+_COUNTERS = re.compile(r"^(\w+): +(\d+) kB", re.MULTILINE)
 _OOM_KILLS = re.compile(r"^oom_kill (\d+)", re.MULTILINE)
 
 
@@ -59,8 +62,7 @@ class Memory:
     _shared: int = 0
     _faulted_when_measured: int = -_NOTICEABLE
     _next_measuring: float = 0.0
-    _pause: float = _SHORTEST_PAUSE
-    _is_measured: bool = False
+    _least_shared: int | None = None
 
     def add(self, seconds: float, anonymous: int, steps: int) -> None:
         """Anonymous memory is cheap to read, and shows a sudden rise. `correct` refines it."""
@@ -74,25 +76,28 @@ class Memory:
         return may_have_grown and seconds >= self._next_measuring
 
     def correct(self, seconds: float, private: int) -> None:
-        """Measuring walks the page tables, so it gets rarer for as long as it finds nothing new."""
+        """Measuring walks the page tables, so it gets rarer with age, and if nothing is copied."""
         points = self.series.points
         if not points or not private:  # the process is exiting
             return
-        missed = private - points[-1].size
-        self._pause = _SHORTEST_PAUSE if missed > _NOTICEABLE / 2 else 2 * self._pause
-        self._pause = min(self._pause, _LONGEST_PAUSE)
-        self._next_measuring, self._faulted_when_measured = seconds + self._pause, self.faulted
         self._shared = points[-1].anonymous - private
-        if not self._is_measured:  # until now, all that it shares has counted as its own
-            self._is_measured = True
+        if self._least_shared is None:  # until now, all that it shares has counted as its own
             points[:] = [one._replace(size=max(0, one.anonymous - self._shared)) for one in points]
             self.before_step = self.before_step and points[0]
+        is_copying = self._least_shared is None or self._shared < self._least_shared - _NOTICEABLE
+        if is_copying:
+            self._least_shared = self._shared
+        pause = (seconds - points[0].seconds) * (_WHILE_COPYING if is_copying else _WHILE_STILL)
+        self._next_measuring = seconds + min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        self._faulted_when_measured = self.faulted
         points[-1] = points[-1]._replace(size=private)
 
 
 def private_memory(pid: int) -> int:
-    """Clean pages are left out: those of a mapped dataset give way when memory is short."""
-    return 1024 * sum(map(int, _PRIVATE.findall(Path(f"/proc/{pid}/smaps_rollup").read_text())))
+    """Left out are a mapped dataset's pages, which give way, and batches in /dev/shm."""
+    text = Path(f"/proc/{pid}/smaps_rollup").read_text()
+    sizes = Counter({name: 1024 * int(size) for name, size in _COUNTERS.findall(text)})
+    return max(1, sizes["Private_Dirty"] - sizes["Pss_Shmem"] + sizes["SwapPss"]) if sizes else 0
 
 
 class Machine:

@@ -2,19 +2,20 @@
 
 import contextlib
 import functools
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pixelfault import files
-from pixelfault.diagnosis.diagnosis import Cause
+from pixelfault.diagnosis.diagnosis import Cause, Diagnosis
 from pixelfault.diagnosis.wording import describe
 from pixelfault.probe import endings, tree, watched
 from pixelfault.probe.dumping import DUMP_SIGNAL
 from pixelfault.runner.native import end_stalled
 from pixelfault.terminal import say
-from pixelfault.watch import findings, handles, hangs, shortage
+from pixelfault.watch import findings, handles, hangs, known, shortage, stalls
 from pixelfault.watch.findings import Finding
 from pixelfault.watch.folder import DumpFolder, ProcessDump
 from pixelfault.watch.keeping import KeptFolder
@@ -24,23 +25,26 @@ from pixelfault.watch.relay import Relay
 HANG_STATUS = 124  # as `timeout` gives
 _SWEEP_SECONDS = 2.0
 _STALL_WHEN_ASKED = 3.0
+_OUTLIVED_SECONDS = 30
+_SILENT_SECONDS = 3.5  # most runs end by then, and the diagnosis comes below their traceback
 
 
 @dataclass(frozen=True)
 class Reading:
-    """What the front end makes of some dumps."""
+    """What a caller of `watch` makes of some dumps, which is printed below the diagnosis."""
 
     text: str
-    """Advice, one piece to a line."""
     notable: bool
-    """They show a known bug."""
-    cases: tuple[str, ...] = ()
+    """They are worth keeping, even if they show only an ordinary exception."""
+
+
+Reader = Callable[[str], Reading]
 
 
 def watch(
     command: Sequence[str],
     artifacts: Path,
-    read: Callable[[str], Reading],
+    read: Reader | None = None,
     hang_after: float = 600.0,
     kill_on_hang: bool = False,
     capture: bool = False,
@@ -71,16 +75,23 @@ def watch(
 
 
 class _Session:
-    def __init__(self, scratch: Path, kept: KeptFolder, read: Callable[[str], Reading]) -> None:
+    def __init__(self, scratch: Path, kept: KeptFolder, read: Reader | None) -> None:
         self._scratch, self._kept, self._read = scratch, kept, read
         self._folder = DumpFolder(scratch)
         self._processes = Processes(scratch)
         self._crash: Finding | None = None
         """The first, which often causes the others."""
+        self._crashed_at, self._announce_at = 0.0, math.inf
         self._hang: hangs.Hang | None = None
         self._concluded = False
         self._longest_pause = self._next_sweep = self.next_look = 0.0
         self.killed = self.lost_a_loader = False
+
+    @property
+    def _fatal_crash(self) -> Finding | None:
+        """A crash that the run has long outlived explains nothing that goes wrong later."""
+        outlived = self._processes.last_progress > self._crashed_at + _OUTLIVED_SECONDS
+        return None if outlived else self._crash
 
     def look(self) -> None:
         now = time.monotonic()
@@ -91,7 +102,10 @@ class _Session:
             end_stalled(self._scratch, self._processes.living)
             # At once, since a run that has lost a worker may hang until it is killed, and we too.
             if self._keep_crashes() and self._crash:
-                self._conclude(self._crash, briefly=True)
+                self._conclude(self._crash, silently=True)
+                self._announce_at = now + _SILENT_SECONDS
+            elif self._crash and now >= self._announce_at:
+                self._conclude(self._crash)
             self._prepare_for_oom_kill()
 
     def new_hang(self, after: float) -> hangs.Hang | None:
@@ -111,13 +125,13 @@ class _Session:
             self.killed = True
             everyone = {command_to_end, *tree.descendants(command_to_end), *self._processes.living}
             own = next((dump for dump in dumps if dump.pid == stuck.pid), None)
-            is_telling = own and not hangs.is_own_loop(hang, own)
+            is_telling = own and not stalls.is_own_loop(hang, own)
             hangs.end_run(list(everyone), stuck.pid if is_telling else None)
             self._processes.look()
             if own and own.in_native_code:
                 dumps[dumps.index(own)] = self._folder.with_last_stack(own)
         self._keep(dumps)
-        self._conclude(self._crash or findings.of_hang(hang, dumps, self._processes))
+        self._conclude(self._fatal_crash or findings.of_hang(hang, dumps, self._processes))
         if self.killed:
             _tell(f"ended the run, as --kill-on-hang asks (exit status {HANG_STATUS})")
 
@@ -125,8 +139,8 @@ class _Session:
         self._keep_crashes()
         hang = hangs.find_hang(self._processes, _STALL_WHEN_ASKED)
         self._keep(dumps := self._ask(None))
-        if self._crash:
-            self._conclude(self._crash)
+        if crash := self._fatal_crash:
+            self._conclude(crash)
         elif hang and not hang.is_over:
             self._conclude(findings.of_hang(hang, dumps, self._processes))
         elif dumps:
@@ -137,16 +151,19 @@ class _Session:
     def finish(self, ending: int, command: int) -> None:
         self._keep_crashes(everything=True)
         deaths = endings.deaths(str(self._scratch))
-        finding = self._crash or findings.of_run(ending, command, deaths, self._processes)
+        # A death that left a dump has been told of already.
+        deaths = {pid: number for pid, number in deaths.items() if not self._kept.has_crash_of(pid)}
+        finding = self._fatal_crash or findings.of_run(ending, command, deaths, self._processes)
+        finding = finding or self._crash
         if finding and finding.is_death and finding.process:
-            self.lost_a_loader = bool(finding.process.record.steps)
+            self.lost_a_loader |= bool(finding.process.record.steps)
         if finding and not (ending or self._crash or self.lost_a_loader):
             finding = None  # the program has killed a helper of its own
         # Whoever ends a hung run does not change why it hung.
         if self._hang and ending and not (finding and finding.diagnosis.cause is not Cause.UNKNOWN):
             return
-        if finding and (not finding.is_ordinary or self._reading(finding).notable):
-            if not self._crash:
+        if finding and self._is_notable(finding):
+            if finding is not self._crash:
                 self._keep(finding.dumps)
             self._conclude(finding)
             return
@@ -181,11 +198,13 @@ class _Session:
         if crashes or everything:
             self._processes.look()
         self._keep(crashes)
-        is_first = bool(crashes) and not self._crash
+        is_first = bool(crashes) and not self._fatal_crash
         for dump in crashes[1:] if is_first else crashes:
             (self._scratch / f"{dump.pid}.call").unlink(missing_ok=True)
         if is_first:
             self._crash = findings.of_crash(crashes[0], self._processes)
+            self._crashed_at = time.monotonic()
+            self.lost_a_loader |= bool(self._processes.get(crashes[0].pid).record.steps)
         return is_first
 
     def _prepare_for_oom_kill(self) -> None:
@@ -204,25 +223,35 @@ class _Session:
             self._kept.discard_diagnosis()
             self._concluded = False
 
-    def _conclude(self, finding: Finding, briefly: bool = False) -> None:
-        self._concluded = True
-        reading = self._reading(finding)
-        advice = (*reading.text.splitlines(), *finding.diagnosis.advice)
-        diagnosis = replace(finding.diagnosis, cases=reading.cases, advice=advice)
-        lines = describe(diagnosis).splitlines()[: 1 if briefly else None]
+    def _conclude(self, finding: Finding, silently: bool = False) -> None:
+        self._concluded, self._announce_at = True, math.inf
         with _harmlessly():
-            self._kept.keep_diagnosis(diagnosis, self._processes)
-            lines.append(f"  kept in:  {self._kept.path}")
             captured = self._scratch / f"{finding.process and finding.process.pid}.call"
             if finding.process and captured.exists():
                 self._kept.keep_call(finding.process, captured)
-        _tell("\n".join(lines))
-
-    def _reading(self, finding: Finding) -> Reading:
+        found = finding.diagnosis
+        advice = (*self._kept.how_to_reduce(found, finding.process), *found.advice)
+        diagnosis = _with_cases(replace(finding, diagnosis=replace(found, advice=advice)))
+        kept = []
         with _harmlessly():
-            if finding.dumps:
-                return self._read("\n".join(map(str, finding.dumps)))
-        return Reading("", notable=False)
+            self._kept.keep_diagnosis(diagnosis, self._processes)
+            kept.append(f"  kept in:  {self._kept.path}")
+        if silently:
+            return
+        _tell("\n".join([describe(diagnosis), *kept]))
+        if self._read and finding.dumps:
+            say(self._read("\n".join(map(str, finding.dumps))).text)
+
+    def _is_notable(self, finding: Finding) -> bool:
+        if not finding.is_ordinary or _with_cases(finding).cases:
+            return True
+        return bool(self._read and self._read("\n".join(map(str, finding.dumps))).notable)
+
+
+def _with_cases(finding: Finding) -> Diagnosis:
+    with _harmlessly():
+        return known.with_cases(finding)
+    return finding.diagnosis
 
 
 @contextlib.contextmanager

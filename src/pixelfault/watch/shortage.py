@@ -61,8 +61,10 @@ class _Growth:
 
 def of_kill(victim: Process, processes: Processes) -> Diagnosis:
     """SIGKILL says nothing of its sender, so the cause is memory only if the figures say so."""
-    machine, died = processes.machine, f"{victim.name} was killed by SIGKILL{activity(victim)}"
+    machine, died = processes.machine, f"{victim.name} was killed by SIGKILL"
     growths = _growths(victim, processes)
+    if not growths or growths[0].sudden:  # after steady growth, the last sample is no worse
+        died += activity(victim)
     if not (growths or machine.oom_kills or _was_full(machine)):
         summary = sentence(f"{died}, and nothing shows that it ran out of memory")
         return with_sample(

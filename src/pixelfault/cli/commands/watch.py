@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pixelfault.cli import options
-from pixelfault.errors import SetupError
+from pixelfault.units import parse_seconds
 
 
 def register(app: typer.Typer) -> None:
@@ -22,6 +22,7 @@ def watch(
         float,
         typer.Option(
             metavar="SECONDS",
+            parser=parse_seconds,
             help="Report a sample or worker that makes no progress for so long.",
         ),
     ] = 600,
@@ -39,18 +40,7 @@ def watch(
     """
     from pixelfault.watch import relay, session
 
-    if not hang_after > 0:
-        raise SetupError(f"--hang-after is {hang_after:g}. Give a number of seconds above 0.")
-
-    def read(dumps: str) -> session.Reading:
-        # Only now: a healthy run does not pay for reading the corpus.
-        from pixelfault.cases.corpus import load_corpus
-        from pixelfault.diagnosis.explanation import explain
-        from pixelfault.diagnosis.matching import Confidence
-
-        matches = explain(dumps, load_corpus()).matches
-        cases = [match.case for match in matches if match.confidence > Confidence.WEAK]
-        advice = [f"{case.name}: {case.workaround}" for case in cases[:2] if case.workaround]
-        return session.Reading("\n".join(advice), bool(cases), tuple(case.name for case in cases))
-
-    relay.end_as(session.watch(command, artifacts, read, hang_after, kill_on_hang, capture))
+    ending = session.watch(
+        command, artifacts, hang_after=hang_after, kill_on_hang=kill_on_hang, capture=capture
+    )
+    relay.end_as(ending)

@@ -11,6 +11,7 @@ import functools
 import importlib
 import os
 import pickle
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,8 +54,11 @@ def load(path: str) -> tuple[Called | None, list[Called]]:
         with contextlib.suppress(EOFError, pickle.UnpicklingError):
             while True:
                 pickles.append(pickle.load(file))
-    calls = [one and pickle.loads(one) for one in pickles or [None]]
-    return calls[0], calls[:0:-1]
+    earlier = []
+    for pickled in pickles[:0:-1]:
+        with contextlib.suppress(Exception):  # such as an object of the program's own class
+            earlier.append(pickle.loads(pickled))
+    return pickle.loads(pickles[0]) if pickles and pickles[0] else None, earlier
 
 
 def replay(call: Called) -> Any:
@@ -76,20 +80,39 @@ def _pickled(call: Called) -> bytes:
     name, arguments, options = call
     if sum(getattr(value, "nbytes", 0) for value in (*arguments, *options.values())) > _MAX_BYTES:
         raise MemoryError("its arguments take more than 1G")
-    arguments = tuple(_Reopened(one) if _is_undecoded(one) else one for one in arguments)
-    return pickle.dumps((name, arguments, options), _PROTOCOL)
+    options = {keyword: _as_it_was(value) for keyword, value in options.items()}
+    return pickle.dumps((name, tuple(map(_as_it_was, arguments)), options), _PROTOCOL)
 
 
-def _is_undecoded(value: Any) -> bool:
-    return hasattr(value, "getbands") and bool(getattr(value, "tile", None))
+def _as_it_was(value: Any) -> Any:
+    if hasattr(value, "getbands") and getattr(value, "tile", None):
+        return _reopened(value)
+    if type(value).__name__ in ("ndarray", "memmap") and value.size and not value.flags.forc:
+        return value if value.dtype.hasobject else _with_strides(value)
+    return value
 
 
-class _Reopened:
-    """Pickling an image that is not decoded yet would decode it, which may be what crashed."""
+class _Recipe:
+    """It is unpickled as what the recipe makes, so loading it needs no class of ours."""
 
-    def __init__(self, image: Any) -> None:
-        path = image.filename or getattr(image.fp, "name", None)
-        self._source = os.path.abspath(path) if isinstance(path, (str, bytes)) else image.fp
+    def __init__(self, *recipe: Any) -> None:
+        self._recipe = recipe
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return importlib.import_module("PIL.Image").open, (self._source,)
+        return self._recipe
+
+
+def _reopened(image: Any) -> _Recipe:
+    """Pickling an image that is not decoded yet would decode it, which may be what crashed."""
+    path = image.filename or getattr(image.fp, "name", None)
+    source = os.path.abspath(path) if isinstance(path, (str, bytes)) else image.fp
+    return _Recipe(sys.modules["PIL.Image"].open, (source,))
+
+
+def _with_strides(view: Any) -> _Recipe:
+    """Pickle would make a NumPy view contiguous, and some crashes need its strides."""
+    numpy = sys.modules["numpy"]
+    reaches = [(length - 1) * stride for length, stride in zip(view.shape, view.strides)]
+    memory = _Recipe(numpy.zeros, (sum(map(abs, reaches)) + view.itemsize, "uint8"))
+    layout = (view.shape, view.dtype, memory, -sum(min(0, one) for one in reaches), view.strides)
+    return _Recipe(numpy.ndarray, layout, None, None, iter([(..., numpy.array(view))]))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any, Iterator, Sequence
 
 _TEXT_LENGTH = 6000
+_QUALIFIED = ("error", "Error")  # as in `cv2.error`, the module is part of the name
 _MAX_DEPTH = 6
 
 
@@ -27,7 +28,8 @@ def frames_of(error: BaseException) -> list[FrameType]:
 
 
 def report(error: BaseException, **facts: Any) -> dict[str, Any]:
-    text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+    kind = type(error)
+    text = "".join(traceback.format_exception(kind, error, error.__traceback__))
     # A dataset often catches a decoder's error and raises its own.
     cause = error.__cause__ or error.__context__
     origin = cause if cause and not _call_of(error) else error
@@ -36,13 +38,16 @@ def report(error: BaseException, **facts: Any) -> dict[str, Any]:
     return {
         "pid": os.getpid(),
         "time": time.time(),
-        "kind": type(error).__name__,
-        "module": type(error).__module__,
+        "kind": f"{kind.__module__}.{kind.__name__}"
+        if kind.__name__ in _QUALIFIED
+        else kind.__name__,
+        "module": kind.__module__,
         "message": str(error).strip()[:500],
         "text": text[-_TEXT_LENGTH:],
         "call": _call_of(origin),
         "path": next(filter(None, files), None),
         "member": _member_in(frames),
+        "item": inflight.item_in(frames_of(error)),
         "no_picture": record.no_picture[:],
         "descriptors": _descriptors(),
         "shared_memory": record.shared_memory(),

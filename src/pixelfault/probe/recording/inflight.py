@@ -69,6 +69,25 @@ def pillow_file_in(frames: Iterable[FrameType]) -> str | None:
     return None
 
 
+def item_in(frames: Iterable[FrameType]) -> tuple[str, int] | None:
+    """Return the class and the index of the innermost dataset that is being read."""
+    for frame in frames:
+        if frame.f_code.co_name == "__getitem__" and frame.f_code.co_argcount > 1:
+            dataset, index = map(frame.f_locals.get, frame.f_code.co_varnames[:2])
+            is_dataset = any(one.__name__ == "Dataset" for one in type(dataset).__mro__)
+            if is_dataset and type(index).__name__.startswith(("int", "uint")):
+                return type(dataset).__name__, int(index)  # type: ignore[arg-type]
+    return None
+
+
+def spot_of(frames: list[FrameType], call: InFlight | None) -> dict[str, Any]:
+    return {
+        "call": call and call.name,
+        "pillow_file": pillow_file_in(frames),
+        "item": item_in(frames),
+    }
+
+
 def _package(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__")).partition(".")[0]
 

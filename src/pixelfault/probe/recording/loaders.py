@@ -219,7 +219,10 @@ def _waiting(function: Callable[..., Any]) -> Callable[..., Any]:
                 carrier = errors.frames_of(error)[0].f_locals.get("self")
                 carried = getattr(carrier, "__dict__", {}).get(_OURS)
                 carried = carried if isinstance(carried, dict) else None
-                record.note(error=carried or _report_of(error) or errors.report(error, path=None))
+                report = carried or _report_of(error) or errors.report(error, path=None)
+                # It need not be the worker's: torch raises a TypeError for one it cannot rebuild.
+                raised = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+                record.note(error={**report, "as_raised": raised})
             raise
         finally:
             _waiting_threads.discard(threading.get_ident())
@@ -270,18 +273,19 @@ def _starting_workers(initialise: Callable[..., None]) -> Callable[..., None]:
     return _waiting(starting)
 
 
-def _waiting_to_exit(run_finalizers: Callable[..., None]) -> Callable[..., None]:
+def _waiting_to_exit(join_feeder: Callable[..., None]) -> Any:
     """At exit, a queue of indices waits for its pipe to drain, even with no worker left."""
 
     def exiting(*arguments: Any) -> None:
-        if _has_had_workers:
-            numbers[WAITING] = record.TO_EXIT
+        if not (_has_had_workers and sys.modules["multiprocessing.util"].is_exiting()):
+            return join_feeder(*arguments)
+        numbers[WAITING] = record.TO_EXIT
         try:
-            run_finalizers(*arguments)
+            return join_feeder(*arguments)
         finally:
             numbers[WAITING] = 0
 
-    return exiting
+    return staticmethod(exiting)
 
 
 def _after_fork() -> None:
@@ -293,10 +297,15 @@ def _after_fork() -> None:
             handles.list_inherited()
 
 
+def follow_ffcv() -> None:
+    """Its samples are read in compiled code, so all that shows is the wait for a batch."""
+    batches = sys.modules["ffcv.loader.epoch_iterator"].EpochIterator
+    batches.__next__ = _waiting(batches.__next__)
+
+
 def follow() -> None:
     """Call this once `torch.utils.data.dataloader` is imported."""
     import multiprocessing.queues
-    import multiprocessing.util
 
     loading = sys.modules["torch.utils.data.dataloader"]
     fetch, queue = loading._utils.fetch, multiprocessing.queues.Queue
@@ -307,7 +316,7 @@ def follow() -> None:
         (loading._BaseDataLoaderIter, "__next__", _waiting),
         (loading._MultiProcessingDataLoaderIter, "__init__", _starting_workers),
         (loading._DatasetKind, "create_fetcher", _getting_ready),
-        (multiprocessing.util, "_run_finalizers", _waiting_to_exit),
+        (queue, "_finalize_join", _waiting_to_exit),
         (loading._MultiProcessingDataLoaderIter, "_reset", _waiting),
         (loading._utils.signal_handling, "_set_worker_signal_handlers", _starting_a_worker),
         (queue, "_on_queue_feeder_error", _noting_the_lost_batch),

@@ -52,7 +52,8 @@ def start(folder: str, forked: bool = False) -> None:
     _map_own_file()
     for inherited in (_notes, opened, no_picture):
         inherited.clear()
-    note(python=sys.executable, forked=forked, rank=os.environ.get("RANK"))
+    import_path = [str(entry)[:200] for entry in sys.path[:40]]
+    note(python=sys.executable, import_path=import_path, forked=forked, rank=os.environ.get("RANK"))
 
 
 def own_path(suffix: str) -> str:
@@ -124,5 +125,6 @@ def shared_memory() -> tuple[int, int] | None:
 
 def note(**facts: Any) -> None:
     """Add facts that seldom change. They must be literals, which `ast.literal_eval` can read."""
-    _notes.update(facts)
-    write(NOTES, repr(_notes).encode("utf-8", "backslashreplace"))
+    if any(name not in _notes or _notes[name] != fact for name, fact in facts.items()):
+        _notes.update(facts)
+        write(NOTES, repr(_notes).encode("utf-8", "backslashreplace"))

@@ -15,7 +15,7 @@ from . import inflight, record, standins
 TYPE_CHECKING = False  # importing typing would slow the start of every watched process
 if TYPE_CHECKING:
     from types import FrameType, ModuleType
-    from typing import Callable
+    from typing import Any, Callable
 
 _capture: ModuleType | None = None
 _entry_when_last_asked: FrameType | None = None
@@ -31,6 +31,8 @@ def start(folder: str, capturing: bool, stack_signal: int) -> None:
     native.at_fault(_harmless(_at_fault))
     standins.stand_in_for_open()
     _after_import("torch.utils.data.dataloader", _follow_loaders)
+    _after_import("ffcv.loader.epoch_iterator", _follow_ffcv)
+    _after_import("threading", _follow_threads)
     _after_import("cv2", standins.stand_in_for_opencv)
     _after_import("torchvision.io.image", standins.stand_in_for_torchvision)
     _after_import("torchcodec", standins.stand_in_for_torchcodec)
@@ -54,6 +56,8 @@ def _harmless(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def _after_import(name: str, hook: Callable[[], None]) -> None:
+    if name in sys.modules:  # a .pth file has imported it
+        _harmless(hook)()
     around_import(name, lambda: None, _harmless(hook))
 
 
@@ -61,6 +65,24 @@ def _follow_loaders() -> None:
     from . import loaders
 
     loaders.follow()
+
+
+def _follow_ffcv() -> None:
+    from . import loaders
+
+    loaders.follow_ffcv()
+
+
+def _follow_threads() -> None:
+    """A loop that waits for a thread's batches hangs once the thread has raised (Python 3.8 on)."""
+    threading: Any = sys.modules["threading"]
+    show = threading.excepthook
+
+    def note_then_show(failure: Any) -> None:
+        _harmless(_note_error)("thread_error", failure.exc_value)
+        show(failure)
+
+    threading.excepthook = note_then_show
 
 
 def _after_fork(folder: str) -> None:
@@ -77,7 +99,7 @@ def _at_fault() -> None:
         frames = next((stack for stack in stacks if inflight.call_in(stack)), frames)
     call = inflight.call_in(frames)
     # The surest facts come first, since on a damaged heap any step may be the last.
-    spot = {"call": call and call.name, "pillow_file": inflight.pillow_file_in(frames)}
+    spot = inflight.spot_of(frames, call)
     record.note(at_fault=spot, shared_memory=record.shared_memory())
     if call:
         record.note(at_fault={**spot, "arguments": call.described()})
@@ -99,8 +121,8 @@ def _write_stacks(_: int, frame: FrameType | None) -> None:
     # Only a call that two looks have found in flight is one that does not return.
     stays = call is not None and call.frame is _entry_when_last_asked
     _entry_when_last_asked = call.frame if call and not stays else None
-    spot = {"call": call and call.name, "pillow_file": inflight.pillow_file_in(frames)}
-    record.note(when_asked=spot if stays else {})
+    spot = inflight.spot_of(frames, call)
+    record.note(when_asked=spot if stays else {"item": spot["item"]})
     draft = record.own_path(".draft")
     with open(draft, "w") as file:
         faulthandler.dump_traceback(file, all_threads=True)
@@ -109,8 +131,11 @@ def _write_stacks(_: int, frame: FrameType | None) -> None:
 
 def _at_exit() -> None:
     record.numbers[record.EXITING] = 1
-    error = getattr(sys, "last_value", None)
+    _note_error("uncaught", getattr(sys, "last_value", None))
+
+
+def _note_error(kind: str, error: object) -> None:
     if isinstance(error, Exception):
         from . import errors
 
-        record.note(uncaught=errors.report(error))
+        record.note(**{kind: errors.report(error)})

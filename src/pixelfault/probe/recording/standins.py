@@ -113,10 +113,16 @@ class _Reader(Call):
     _reads_a_file = True
 
 
+class _PoolResizer(Call):
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        record.note(resized_opencv_pool=True)  # for good, since the hang may come many calls later
+        return super().__call__(*arguments, **options)
+
+
 def _note_file(file: Any) -> None:
     path = os.fsdecode(file)
     is_data = not path.endswith(_CODE_ENDINGS) and not path.startswith(_SYSTEM_FOLDERS)
-    if is_data and "-packages/" not in path:
+    if is_data and "-packages/" not in path and "/lib/python3." not in path:
         record.opening(path)
 
 
@@ -131,8 +137,9 @@ def stand_in_for_opencv() -> None:
     for name in sorted(name for name in list(sys.modules) if name.partition(".")[0] == "cv2"):
         members = vars(sys.modules[name])
         for attribute, value in list(members.items()):
-            if type(value) is type(len) and not attribute.startswith(_OPENCV_WAITS):
+            if type(value) is type(len) and not attribute.startswith(("_", *_OPENCV_WAITS)):
                 kind = _Reader if attribute.startswith(_OPENCV_READERS) else Call
+                kind = _PoolResizer if attribute == "setNumThreads" else kind
                 members[attribute] = made.setdefault(id(value), kind(value, name, attribute))
 
 

@@ -1,0 +1,65 @@
+"""The known cases that fit a finding and the releases that are installed, and what to do next."""
+
+import importlib.metadata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from pixelfault.cases.case import Case
+from pixelfault.cases.corpus import load_corpus
+from pixelfault.diagnosis.diagnosis import Cause, Diagnosis
+from pixelfault.diagnosis.from_log import diagnose_log
+from pixelfault.libraries import library_of
+from pixelfault.stacks.requirements import satisfied
+from pixelfault.watch.findings import Finding
+
+_WORKAROUNDS = 2
+_NO_LIBRARY_BUG = (Cause.SHARED_MEMORY, Cause.BROKEN_ENVIRONMENT)
+
+
+@dataclass(frozen=True)
+class _Installed:
+    versions: Mapping[str, str]
+    from_conda: frozenset[str]
+
+    def rules_out(self, case: Case) -> bool:
+        """Say whether the record has the case as passing with these releases."""
+        needed = (one for entry in case.entries for one in entry.when)
+        if any(library_of(one.name) not in self.versions for one in needed):
+            return False  # such as a library that is run from its checkout
+        expectations = [case.expectation(self, cuda) for cuda in (False, True)]
+        return bool(case.entries) and all(one.known and not one.failures for one in expectations)
+
+    def has_live(self, case: Case) -> bool:
+        failing = (entry.when for entry in case.entries if entry.outcome)
+        return any(all(satisfied(one, self.versions) for one in when) for when in failing)
+
+
+def with_cases(finding: Finding) -> Diagnosis:
+    diagnosis = finding.diagnosis
+    if not (finding.dumps or diagnosis.cases) or diagnosis.cause in _NO_LIBRARY_BUG:
+        return diagnosis
+    record = finding.process.record if finding.process else None
+    installed = _installed(record.notes.import_path if record else [])
+    corpus = {case.name: case for case in load_corpus() if not installed.rules_out(case)}
+    names = diagnosis.cases
+    if not names:
+        text = "\n".join(map(str, finding.dumps))
+        before = record.calls_before if record else ()
+        names = diagnose_log(text, diagnosis.call, before, list(corpus.values())).cases
+    cases = [corpus[name] for name in names if name in corpus]
+    cases.sort(key=lambda case: not installed.has_live(case))
+    avoidable = [case for case in cases if case.workaround][:_WORKAROUNDS]
+    advice = (*(f"If it is {one.name}: {one.workaround}" for one in avoidable), *diagnosis.advice)
+    return replace(diagnosis, cases=tuple(case.name for case in cases), advice=advice)
+
+
+def _installed(import_path: Sequence[str]) -> _Installed:
+    """Read the metadata on the dead process's own path, on which the first of a name counts."""
+    found: dict[str, importlib.metadata.Distribution] = {}
+    for package in importlib.metadata.distributions(path=list(import_path)):
+        found.setdefault(library_of(package.name or ""), package)
+    installers = {name: package.read_text("INSTALLER") or "" for name, package in found.items()}
+    return _Installed(
+        {name: package.version for name, package in found.items() if package.version},
+        frozenset(name for name, installer in installers.items() if installer.strip() == "conda"),
+    )
