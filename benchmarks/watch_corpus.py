@@ -4,7 +4,6 @@ Arguments: -- watch_corpus [NAME ...], parts of case names. See docs/watch.md.
 """
 
 import json
-import os
 import subprocess
 import sys
 from collections import Counter
@@ -99,10 +98,6 @@ def main(*names: str) -> None:
         if chosen and CAUSES.keys() & set(case.outcomes):
             with scratch_folder() as folder:
                 result, detail = judge(case, folder)
-                if os.environ.get("KEEP"):
-                    subprocess.run(
-                        ["cp", "-r", folder / "artifacts", f"/tmp/w/kept/{case.path.stem}"]
-                    )  # DEBUG
             counts[result] += 1
             print(f"{result}: {case.name}: {detail}", flush=True)
     print(

@@ -33,6 +33,8 @@ _ONE_FORM = "Bring every sample to one form in `__getitem__`, or give the loader
 
 def diagnose_error(error: Error, processes: Processes) -> Diagnosis:
     process, logged = processes.get(error.pid), diagnose_log(error.text, corpus=())
+    if "'NoneType'" in error.message and logged.cause is Cause.BAD_FILE and not error.no_picture:
+        logged = Diagnosis(Cause.UNKNOWN, "")  # the record shows that no reader answered None
     place = where(error.text)
     in_sample = error.in_loader and not error.collating
     observed = Diagnosis(
