@@ -42,6 +42,7 @@ MOVED: dict[str, str] = {
     "explain.tracebacks": "dumps.tracebacks",
     # fuzz and fuzzers
     "fuzz.campaign:Plan": "fuzz.campaign:FuzzRequest",
+    "fuzz.known:FORMAT": "cases.triggers",
     "fuzz.lab": "fuzz.trials",
     "fuzz.lab:Lab": "fuzz.trials:TrialRunner",
     "fuzz.sanitizer:ENTRY": "stacks.environment:PROBE_ENTRY",

@@ -4,28 +4,12 @@ Equal Python frames do not prove that, so the native frames or the trigger must 
 """
 
 import functools
-from collections import defaultdict
 
 from pixelfault.cases.case import Case, Entry
 from pixelfault.cases.corpus import load_corpus
 from pixelfault.cases.outcome import Outcome
+from pixelfault.cases.triggers import load_triggers
 from pixelfault.fuzz.trials import RUNAWAYS, Trial, TrialRunner
-from pixelfault.paths import data_dir
-from pixelfault.tables import Table
-
-FORMAT = 1
-_MANUAL = "docs/fuzzing.md"
-
-
-def load_triggers() -> dict[str, list[frozenset[str]]]:
-    table = Table.load(data_dir("corpus") / "triggers.toml", _MANUAL)
-    table.check_format(FORMAT)
-    table.allow("format", "triggers")
-    triggers = defaultdict(list)
-    for row in table.tables("triggers"):
-        row.allow("case", "traits")
-        triggers[row.get("case", str)].append(frozenset(row.strings("traits")))
-    return triggers
 
 
 class KnownCases:

@@ -31,6 +31,10 @@ class Loader:
     """The extensions that it has claimed since a release."""
     variables: tuple[str, ...] = ()
     """How the names start of the environment variables that change its decoding."""
+    always_rgb: bool = False
+    """It returns three channels of 8 bits, whatever the file holds."""
+    to_rgb: Load | None = None
+    """It reorders the channels of what the loader returns, if red does not come first."""
 
     def claimed(self, version: str) -> set[str]:
         release = tuple(map(int, re.findall(r"\d+", version)[:2]))

@@ -19,6 +19,12 @@ def _make_loader(as_stored: bool) -> Load:
     return load
 
 
+def _to_rgb(image: Any) -> Any:
+    import cv2
+
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if image.shape[2:] == (3,) else image
+
+
 LIBRARY = Library(
     "opencv",
     packages=(
@@ -40,5 +46,7 @@ LIBRARY = Library(
         added={(4, 12): "gif avif"},
         refusal="OpenEXR codec is disabled",
         variables=("OPENCV_", *CODEC_VARIABLES),
+        always_rgb=True,
+        to_rgb=_to_rgb,
     ),
 )

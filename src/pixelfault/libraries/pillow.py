@@ -53,5 +53,6 @@ LIBRARY = Library(
         added={(9, 5): "qoi", (10, 3): "pfm", (11, 3): "avif avifs"},
         refusal="cannot identify image file",
         variables=("PILLOW_", *CODEC_VARIABLES),
+        always_rgb=True,
     ),
 )
