@@ -1,12 +1,18 @@
 """What `watch` costs a DataLoader over 224-pixel JPEGs, and whether that grows with the run.
 
-Arguments: -- watch [ROUNDS [SAMPLES [STACK]]]. See docs/watch.md.
+Arguments: -- watch [SECONDS [STACK]]. See docs/watch.md.
 """
 
+import contextlib
 import json
+import math
+import random
 import statistics
 import subprocess
 import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from PIL import Image
@@ -16,9 +22,12 @@ from pixelfault.stacks.choice import Choice
 from pixelfault.units import format_size
 
 FILES = 64
+SAMPLES = 1024
+STARTS = 4  # the layout of a process in memory alone can change its speed by a percent
+READERS = ("pillow", "opencv")
 WATCH = [sys.executable, "-m", "pixelfault", "watch"]
 MODES = {"plain": [], "watch": [*WATCH, "--"], "watch --capture": [*WATCH, "--capture", "--"]}
-# It times its own loop, so start-up is left out. The CPU time includes that of `watch`, its parent.
+# It runs and times one epoch for each line of input. The CPU time includes that of `watch`.
 TRAINING = f"""
 import glob, json, os, resource, sys, time
 import cv2, numpy, torch
@@ -35,11 +44,11 @@ def bare_opencv(path):
 
 class Pictures(torch.utils.data.Dataset):
     def __len__(self):
-        return int(sys.argv[2])
+        return int(samples)
     def __getitem__(self, index):
-        if sys.argv[1].startswith("bare"):
-            return globals()[sys.argv[1]](os.getcwd() + "/empty") or 0
-        picture = globals()[sys.argv[1]](os.getcwd() + "/%d.jpg" % (index % {FILES}))
+        if reader.startswith("bare"):
+            return globals()[reader](os.getcwd() + "/empty") or 0
+        picture = globals()[reader](os.getcwd() + "/%d.jpg" % (index % {FILES}))
         return torch.from_numpy(picture).permute(2, 0, 1).float().div_(255)
 
 def clocks():
@@ -49,56 +58,80 @@ def clocks():
     return time.perf_counter(), sum(one.ru_utime + one.ru_stime for one in used), parent
 
 cv2.setNumThreads(0)
-before = clocks()
-for batch in torch.utils.data.DataLoader(Pictures(), batch_size=32, num_workers=int(sys.argv[3])):
-    pass
-clock, own, parent = (end - start for start, end in zip(before, clocks()))
-with open("/proc/%d/statm" % os.getppid()) as file:
-    watcher = int(file.read().split()[1]) * resource.getpagesize()
-kept = glob.glob(os.environ.get("PIXELFAULT_DUMPS", "none") + "/*")
-print(json.dumps(dict(
-    clock=clock, cpu=own + parent, own=own, parent=parent, watcher=watcher,
-    loader=1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
-    disk=sum(map(os.path.getsize, kept)),
-)))
+for reader, samples, workers in map(str.split, sys.stdin):
+    before = clocks()
+    for batch in torch.utils.data.DataLoader(Pictures(), batch_size=32, num_workers=int(workers)):
+        pass
+    clock, own, parent = (end - start for start, end in zip(before, clocks()))
+    with open("/proc/%d/statm" % os.getppid()) as file:
+        watcher = int(file.read().split()[1]) * resource.getpagesize()
+    kept = glob.glob(os.environ.get("PIXELFAULT_DUMPS", "none") + "/*")
+    print(json.dumps(dict(
+        clock=clock, cpu=own + parent, own=own, watcher=watcher,
+        loader=1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
+        disk=sum(map(os.path.getsize, kept)),
+    )), flush=True)
 """
+Epoch = dict[str, float]
+Round = dict[str, Epoch]
 
 
-def main(rounds: str = "7", samples: str = "10000", stack: str = "2021") -> None:
-    python, count = Choice(stack).open().python, int(samples)
+@contextlib.contextmanager
+def training(mode: str, python: Path, folder: Path) -> Iterator[Callable[[str, int, int], Epoch]]:
+    command, pipe = [*MODES[mode], python, "-c", TRAINING], subprocess.PIPE
+    with subprocess.Popen(command, cwd=folder, stdin=pipe, stdout=pipe, text=True) as process:
+
+        def epoch(reader: str, samples: int, workers: int) -> Epoch:
+            print(reader, samples, workers, file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        for reader in READERS:  # to warm up
+            epoch(reader, FILES, 0)
+        yield epoch
+
+
+def take_turns(seconds: float, python: Path, folder: Path) -> dict[str, list[Round]]:
+    """Short epochs in a shuffled order, so that noise falls on every mode alike."""
+    rounds: dict[str, list[Round]] = defaultdict(list)
+    shuffler = random.Random(0)
+    for start in range(STARTS):
+        print(f"Start {start + 1} of {STARTS}", file=sys.stderr)
+        deadline = time.monotonic() + seconds / STARTS
+        with contextlib.ExitStack() as stack:
+            runs = {mode: stack.enter_context(training(mode, python, folder)) for mode in MODES}
+            while True:
+                for reader in READERS:
+                    # With nothing to decode, the recorder's own time stands out from the noise.
+                    for work, workers in ((reader, 2), (f"bare_{reader}", 0)):
+                        order = shuffler.sample(list(MODES), len(MODES))
+                        rounds[work].append(
+                            {one: runs[one](work, SAMPLES, workers) for one in order}
+                        )
+                if time.monotonic() > deadline:
+                    break
+    return rounds
+
+
+def main(seconds: str = "170", stack: str = "2021") -> None:
+    python = Choice(stack).open().python
     with scratch_folder() as folder:
         make_files(folder)
-
-        def run(mode: str, reader: str, samples: int, workers: int) -> dict[str, float]:
-            command = [*MODES[mode], python, "-c", TRAINING, reader, str(samples), str(workers)]
-            return json.loads(subprocess.check_output(command, cwd=folder))
-
-        for reader in ("pillow", "opencv"):
-            turns = range(int(rounds))
-            whole = [{mode: run(mode, reader, count, 2) for mode in MODES} for _ in turns]
-            # With nothing to decode, the recorder's own time stands out from the noise.
-            bare = [{mode: run(mode, f"bare_{reader}", count, 0) for mode in MODES} for _ in turns]
-            sample = statistics.median(one["plain"]["cpu"] for one in whole) / count
-            print(f"{reader}, {1e6 * sample:.0f} us of CPU for each sample:")
-            for mode in list(MODES)[1:]:
-                extra = statistics.median(one[mode]["own"] - one["plain"]["own"] for one in bare)
-                outside = statistics.median(
-                    one[mode]["parent"] / one[mode]["clock"] for one in whole
-                )
-                clock, cpu = ratio(whole, mode, "clock"), ratio(whole, mode, "cpu")
-                print(
-                    f"  {mode}: clock {clock}, CPU {cpu}; "
-                    f"the recorder alone {1e6 * extra / count:.1f} us a sample "
-                    f"({extra / count / sample:.2%}), looking from outside {outside:.2%} of a core"
-                )
-        short, long = (run("watch --capture", "opencv", count * times, 0) for times in (1, 10))
-        for name, what in (
-            ("watcher", "watch's memory"),
-            ("loader", "the run's"),
-            ("disk", "disk"),
-        ):
-            sizes = f"{format_size(int(short[name]))}, then {format_size(int(long[name]))}"
-            print(f"Ten times the samples, {what}: {long[name] / short[name]:.2f}x ({sizes})")
+        rounds = take_turns(float(seconds), python, folder)
+        with training("watch --capture", python, folder) as epoch:
+            short, long = (epoch("opencv", 2 * SAMPLES * times, 0) for times in (1, 10))
+    for reader in READERS:
+        whole, bare = rounds[reader], rounds[f"bare_{reader}"]
+        cpu = statistics.median(one["plain"]["cpu"] for one in whole)
+        print(f"{reader}, {len(whole)} rounds, {1e6 * cpu / SAMPLES:.0f} us of CPU a sample:")
+        for mode in list(MODES)[1:]:
+            extra = statistics.median(one[mode]["own"] - one["plain"]["own"] for one in bare)
+            print(
+                f"  {mode}: clock {ratio(whole, mode, 'clock')}, CPU {ratio(whole, mode, 'cpu')}; "
+                f"the recorder alone {1e6 * extra / SAMPLES:.1f} us a sample ({extra / cpu:.2%})"
+            )
+    for name, what in (("watcher", "watch's memory"), ("loader", "the run's"), ("disk", "disk")):
+        sizes = f"{format_size(int(short[name]))}, then {format_size(int(long[name]))}"
+        print(f"Ten times the samples, {what}: {long[name] / short[name]:.2f}x ({sizes})")
 
 
 def make_files(folder: Path) -> None:
@@ -108,9 +141,11 @@ def make_files(folder: Path) -> None:
         Image.merge("RGB", bands).save(folder / f"{number}.jpg", quality=90)
 
 
-def ratio(rounds: list[dict[str, dict[str, float]]], mode: str, measure: str) -> str:
+def ratio(rounds: list[Round], mode: str, measure: str) -> str:
+    """Give the median ratio to the plain run, and its 95% interval, which the ranks give."""
     ratios = sorted(one[mode][measure] / one["plain"][measure] for one in rounds)
-    return f"{statistics.median(ratios):.3f}x ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+    rank = max(0, int(len(ratios) / 2 - 0.98 * math.sqrt(len(ratios))))
+    return f"{statistics.median(ratios):.3f}x ({ratios[rank]:.3f} to {ratios[-1 - rank]:.3f})"
 
 
 if __name__ == "__main__":

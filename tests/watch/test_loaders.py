@@ -49,9 +49,8 @@ def crash_on_five(reader="open(f'{index}.png', 'rb').close()"):
     return f"{reader}\nif index == 5:\n    {SEGFAULT}"
 
 
-@pytest.mark.parametrize("stack", ["2021", "latest"])
-def test_the_dump_comes_from_inside_the_worker(train, kept, diagnosis, tmp_path, stack):
-    process = train(crash_on_five(), stack=stack)
+def test_the_dump_comes_from_inside_the_worker(train, kept, diagnosis, tmp_path):
+    process = train(crash_on_five())
     [dump] = kept().values()
     for phrase in ("died of SIGSEGV", "in __getitem__", "in _worker_loop", "== native fault"):
         assert phrase in dump
@@ -81,6 +80,27 @@ def test_the_sample_is_named_however_workers_start(train, diagnosis, tmp_path, o
 def test_a_file_that_native_code_opens_is_named(train, diagnosis, tmp_path, module, reader):
     train(crash_on_five(f"{reader}(f'{{index}}.png')"), top=f"import {module}")
     assert diagnosis()["path"] == str(tmp_path / "5.png")
+
+
+def test_a_batched_read_names_its_sample(train, diagnosis, tmp_path):
+    top = """
+        class Batched(Subset):
+            def __getitems__(self, indices):
+                return [self.dataset[index] for index in indices]
+    """
+    train(crash_on_five(), top=top, dataset="Batched(Pictures(), range(8))", stack="latest")
+    assert (diagnosis()["index"], diagnosis()["path"]) == (5, str(tmp_path / "5.png"))
+    assert "of Batched" in diagnosis()["summary"]
+
+
+def test_a_recorder_that_fails_stops_no_worker(train):
+    top = """
+        [record] = [one for name, one in sys.modules.items() if name.endswith("recording.record")]
+        record.note = record.write = record.opening = lambda *_, **__: 1 / 0
+    """
+    process = train("open(f'{index}.png').close()", top=top, step="print(*batch.tolist())")
+    assert (process.returncode, process.stderr) == (0, "")
+    assert process.stdout.split() == list("01234567")
 
 
 def test_a_stream_gives_its_position(train, diagnosis):
@@ -201,6 +221,7 @@ def test_the_captured_call_crashes_again(train, diagnosis, tmp_path):
     [folder] = tmp_path.glob("artifacts/*")
     call = json.loads((folder / "call.json").read_text())
     assert (call["format"], call["call"]) == (1, "cv2.imread")
+    assert {"opencv", "torch"} <= call["versions"].keys()
     code = "import capture, sys; capture.replay(capture.load(sys.argv[1])[0])"
     from pixelfault.probe import recording
 

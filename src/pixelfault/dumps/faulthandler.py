@@ -16,7 +16,8 @@ SIGNALS = {
     "Floating-point exception": "SIGFPE",
     "Illegal instruction": "SIGILL",
 }
-_FATAL = re.compile(r"Fatal Python error: (.*)|Windows fatal exception: (access violation)")
+FATAL = "Fatal Python error: "
+_FATAL = re.compile(rf"{FATAL}(.*)|Windows fatal exception: (access violation)")
 # Under faulthandler's timeout or our own heading, a dump with no fatal error is of a live process.
 _WHOLE = re.compile(r"Timeout \([\d:.]+\)!|==== (?:\w+, )?pid (\d+)")
 _THREAD = re.compile(r"(Current thread|Thread|Stack) (?:0x\w+ .{0,80})?\(most recent call first\)")

@@ -55,8 +55,9 @@ def of_stacks(dumps: Sequence[ProcessDump], processes: Processes) -> Finding:
     for dump in sorted(dumps, key=lambda dump: not processes.get(dump.pid).is_busy):
         process = processes.get(dump.pid)
         place = where(dump.text) or "and gives no stack"
-        states.append(f"{process.name} is {'busy' if process.is_busy else 'asleep'} {place}")
-    summary = "No sample, DataLoader worker or OpenCV call is stuck."
+        state = "busy" if process.is_busy else "asleep"
+        states.append(f"{process.name} is {state}{activity(process)} {place}")
+    summary = "No sample, DataLoader worker or OpenCV call is seen to be stuck so far."
     return Finding(Diagnosis(Cause.UNKNOWN, summary, tuple(states)))
 
 

@@ -10,13 +10,12 @@ from pathlib import Path
 
 import psutil
 
-from pixelfault.dumps.faulthandler import parse_dump
+from pixelfault.dumps.faulthandler import FATAL, parse_dump
 from pixelfault.dumps.native import HEADING, with_symbols
 from pixelfault.probe import tree
 from pixelfault.probe.dumping import DUMP_SIGNAL
 from pixelfault.probe.watched import GENTLE_SIGNAL, OWN_THREAD_SIGNAL
 
-_FATAL = re.compile(r"^Fatal Python error: ", re.MULTILINE)
 _CAUGHT_SIGNALS = re.compile(r"^SigCgt:\s*(\w+)", re.MULTILINE)
 _SILENCE = "No answer: it is stopped, or waits in the kernel, as for a disk.\n"
 _GENTLE_SECONDS = 2.0
@@ -64,8 +63,8 @@ class DumpFolder:
                     os.utime(path.with_suffix(".record"))
         crashes = []
         for _, pid, text in sorted(written):
-            if fatal := _FATAL.search(text):
-                name = parse_dump(text[fatal.start() :]).signal
+            if FATAL in text:
+                name = parse_dump(text[text.index(FATAL) :]).signal
                 crashes.append(ProcessDump(pid, f"died of {name}", with_symbols(text)))
         return crashes
 
@@ -136,7 +135,7 @@ class DumpFolder:
         texts = {}
         for pid, path in asked.items():
             # If the dump has crashed it after all, that is left for `sweep`.
-            text = _FATAL.split(self._unread(pid, path))[0]
+            text = self._unread(pid, path).partition(FATAL)[0]
             self._already_read[pid] = self._already_read.get(pid, 0) + len(text)
             texts[pid] = text or _SILENCE
         return texts

@@ -11,8 +11,10 @@ from pathlib import Path
 
 from pixelfault import files
 from pixelfault.diagnosis.diagnosis import Cause, Diagnosis
+from pixelfault.libraries import LIBRARIES
 from pixelfault.watch.evidence import is_decoder, loader_of
 from pixelfault.watch.folder import ProcessDump
+from pixelfault.watch.known import installed_on
 from pixelfault.watch.processes import Process, Processes
 from pixelfault.watch.resources import Series
 
@@ -75,6 +77,7 @@ class KeptFolder:
         with files.replacing(self.path / "call.pickle") as draft:
             shutil.move(captured, draft)
         notes = process.record.notes
+        versions = installed_on(notes.import_path).versions
         call = {
             "format": FORMAT,
             "call": notes.at_fault.call,
@@ -82,6 +85,7 @@ class KeptFolder:
             "calls_before": process.record.calls_before,
             "not_captured": notes.not_captured,
             "python": notes.python,
+            "versions": {name: versions[name] for name in LIBRARIES if name in versions},
         }
         files.write_text(self.path / "call.json", json.dumps(call) + "\n")
 

@@ -17,7 +17,7 @@ _NO_LIBRARY_BUG = (Cause.SHARED_MEMORY, Cause.BROKEN_ENVIRONMENT)
 
 
 @dataclass(frozen=True)
-class _Installed:
+class Installed:
     versions: Mapping[str, str]
     from_conda: frozenset[str]
 
@@ -39,7 +39,7 @@ def with_cases(finding: Finding) -> Diagnosis:
     if not (finding.dumps or diagnosis.cases) or diagnosis.cause in _NO_LIBRARY_BUG:
         return diagnosis
     record = finding.process.record if finding.process else None
-    installed = _installed(record.notes.import_path if record else [])
+    installed = installed_on(record.notes.import_path if record else [])
     corpus = {case.name: case for case in load_corpus() if not installed.rules_out(case)}
     names = diagnosis.cases
     if not names:
@@ -53,13 +53,13 @@ def with_cases(finding: Finding) -> Diagnosis:
     return replace(diagnosis, cases=tuple(case.name for case in cases), advice=advice)
 
 
-def _installed(import_path: Sequence[str]) -> _Installed:
+def installed_on(import_path: Sequence[str]) -> Installed:
     """Read the metadata on the dead process's own path, on which the first of a name counts."""
     found: dict[str, importlib.metadata.Distribution] = {}
     for package in importlib.metadata.distributions(path=list(import_path)):
         found.setdefault(library_of(package.name or ""), package)
     installers = {name: package.read_text("INSTALLER") or "" for name, package in found.items()}
-    return _Installed(
+    return Installed(
         {name: package.version for name, package in found.items() if package.version},
         frozenset(name for name, installer in installers.items() if installer.strip() == "conda"),
     )

@@ -139,6 +139,7 @@ class _Session:
         self._keep_crashes()
         hang = hangs.find_hang(self._processes, _STALL_WHEN_ASKED)
         self._keep(dumps := self._ask(None))
+        hang = hang or hangs.find_hang(self._processes, _STALL_WHEN_ASKED)  # asking takes time
         if crash := self._fatal_crash:
             self._conclude(crash)
         elif hang and not hang.is_over:
