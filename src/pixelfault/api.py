@@ -221,6 +221,7 @@ def scan(
 def reduce(
     target: Name,
     *,
+    arguments: Iterable[Name] = (),
     loader: str | None = None,
     stack: str | None = None,
     python: Name | None = None,
@@ -243,6 +244,7 @@ def reduce(
 
     request = Request(
         target=Path(target),
+        arguments=tuple(map(str, arguments)),
         loader=loader,
         choice=_choice(stack, python, requirements),
         seconds=parse_seconds(seconds),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pixelfault.cases.outcome import Outcome
-from pixelfault.dumps.log import failures_in
+from pixelfault.dumps.faulthandler import parse_dump
 from pixelfault.dumps.native import fault_in
 from pixelfault.dumps.signature import Evidence
 from pixelfault.errors import SetupError
@@ -114,16 +114,10 @@ def _program(
 
 
 def _watched_failure(folder: Path) -> tuple[Outcome, Evidence]:
-    """A process that neither died nor raised was ended because it hung."""
-    dumps = sorted(folder.glob("[0-9]*.txt"), key=lambda path: path.stat().st_mtime)
-    texts = [path.read_text(errors="replace") for path in dumps]
-    for state, outcome in (("died of", Outcome.CRASH), ("raised an", Outcome.ERROR)):
-        for text in (one for one in texts if state in one.partition("\n")[0]):
-            for one in failures_in(text):
-                if one.kind is outcome and not one.is_echo:
-                    crashed = outcome is Outcome.CRASH
-                    fault = fault_in(text if crashed else "")
-                    return outcome, Evidence(
-                        one.frames, one.exception, one.message, (), crashed, fault
-                    )
+    """A call is captured as its process dies, or as it is ended for hanging."""
+    for path in sorted(folder.glob("[0-9]*.txt"), key=lambda path: path.stat().st_mtime):
+        heading, _, text = path.read_text(errors="replace").partition("\n")
+        if "died of" in heading:
+            frames = parse_dump(text).failing_frames
+            return Outcome.CRASH, Evidence(frames, faulted=True, fault=fault_in(text))
     return Outcome.HANG, Evidence()

@@ -1,12 +1,14 @@
 """One reduction from start to end: repeat the failure, cut it down, confirm it, write it up."""
 
 import contextlib
+import re
 import threading
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 
 from pixelfault.cases.outcome import Outcome
+from pixelfault.errors import SetupError
 from pixelfault.progress import Progress
 from pixelfault.reduce import repeating
 from pixelfault.reduce.confirming import Confirmer, Standing
@@ -24,6 +26,8 @@ from pixelfault.results import Results
 _ROUNDS = 3
 _CONFIRMING_RUNS = 6
 """The time of so many cold runs is kept back for confirming, up to a quarter of all the time."""
+_USAGE_ERROR = re.compile(r"(?ims)^usage: .*?^(?:\S+: )?error: ([^\n]*?)\.?\s*\Z")
+"""How argparse and click end a script. Nobody wants that failure reduced."""
 _NO_SANDBOX = (
     "Cut-down copies run in a scratch copy of its folder. That is no sandbox: "
     "what the script does anywhere else, it does many times."
@@ -44,6 +48,11 @@ def reduce(request: Request, progress: Progress) -> Results[ReduceResult]:
             failed, runs = repeating.first_failure(trials, start, limit)
         if not failed:
             return not_repeated(start, runs, environment)
+        if usage := _USAGE_ERROR.search(failed.result.stderr):
+            raise SetupError(
+                f"The script refuses its arguments: {usage[1]}. "
+                f"Give them last: `pixelfault reduce {request.target} -- ARGUMENT ...`."
+            )
         progress(f"{_seen(failed)} Reducing {size_of(failed.program)}.")
         own = start.surroundings.modules if start.surroundings else frozenset()
         standing = Standing(Original(failed, own), Standard(limit), [failed.program], stuck, memory)

@@ -22,6 +22,7 @@ Bisect = Callable[[Path, str], Sequence[Release]]
 @dataclass(frozen=True)
 class Request:
     target: Path
+    arguments: Sequence[str]
     loader: str | None
     choice: Choice
     seconds: float
@@ -39,6 +40,11 @@ def opened(request: Request, progress: Progress) -> tuple[Start, Environment]:
         raise SetupError(
             f"There is no {target}. Give a script, a folder of `watch`, or a file and --loader."
         )
+    if request.arguments and (request.loader or target.is_dir()):
+        raise SetupError(
+            f"Only a script takes arguments, and {request.arguments[0]} is one. "
+            "Give one file or folder at a time."
+        )
     if target.is_dir() and not request.loader:
         python = captured.interpreter_of(target)
         environment = (choice or Choice(python=python)).open(["numpy"], progress)
@@ -51,7 +57,7 @@ def opened(request: Request, progress: Progress) -> tuple[Start, Environment]:
         if request.loader:
             start = starts.from_file(target, request.loader, request.output)
         else:
-            start = starts.from_script(target, request.output)
+            start = starts.from_script(target, request.arguments, request.output)
         modules = (
             one.partition(".")[0] for one in trees.imported_names(start.programs[0].tree).values()
         )

@@ -45,6 +45,7 @@ class ReduceResult(JsonLine):
 def not_repeated(
     start: Start, runs: Sequence[Trial], environment: Environment
 ) -> Results[ReduceResult]:
+    runs = [one for one in runs if one.cut_short or one.outcome is not Outcome.SKIP] or runs
     last = runs[-1].result
     too_large = ", ".join(start.surroundings.too_large) if start.surroundings else ""
     if last.outcome is Outcome.BROKEN and not too_large:

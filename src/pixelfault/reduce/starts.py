@@ -2,10 +2,12 @@
 
 import ast
 import inspect
+import itertools
 import os
+import re
 import warnings
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,8 +18,8 @@ from pixelfault.dumps.signature import Evidence, same_failure
 from pixelfault.errors import SetupError
 from pixelfault.libraries import LIBRARIES
 from pixelfault.reduce import folding
-from pixelfault.reduce.program import Program
-from pixelfault.reduce.sameness import comparable, gist
+from pixelfault.reduce.program import Program, is_opening
+from pixelfault.reduce.sameness import comparable
 from pixelfault.reduce.surroundings import Surroundings, is_main, read_source, surroundings_of
 from pixelfault.reduce.trials import Trial
 from pixelfault.shrinking import trees
@@ -27,7 +29,6 @@ from pixelfault.units import format_size
 REPEATS = 50
 """Damage to the heap shows when the allocator next meets it, so one call may get away."""
 _REPEATED = f"The whole file got through one load, and failed within {REPEATS} in one process."
-_GIST = 30
 _SEEDERS = {"random": "random.seed", "numpy": "numpy.random.seed", "torch": "torch.manual_seed"}
 
 
@@ -56,19 +57,27 @@ class Start:
         if trial.outcome is not outcome:
             return False
         first, other = (comparable(one, outcome) for one in (evidence, trial.evidence))
-        if outcome is Outcome.ERROR:
-            return (first.exception, gist(first.text)[:_GIST]) == (
-                other.exception,
-                gist(other.text)[:_GIST],
-            )
         return outcome is Outcome.HANG or first.fault.heap or same_failure(first, other)
 
 
-def from_script(script: Path, output: Path) -> Start:
+def from_script(script: Path, arguments: Sequence[str], output: Path) -> Start:
     case = load_case(script)
-    around = _surroundings(script, _source_of(script), output)
+    around = _surroundings(script, _with_arguments(_source_of(script), arguments), output)
     timeout = None if case.timeout == DEFAULT_TIMEOUT else case.timeout
     return Start((Program(around.source, rooted=True),), {}, around, None, timeout, case.memory)
+
+
+def _with_arguments(source: str, arguments: Sequence[str]) -> str:
+    """The script sets them itself, so they are cut down like the rest of it."""
+    if not arguments:
+        return source
+    # The value in `--data=photos` may be a path, which is found only as a text of its own.
+    parts = (filter(None, re.split("(?<==)", one, maxsplit=1)) for one in arguments)
+    words = ", ".join(" + ".join(map(repr, one)) or "''" for one in parts)
+    body = trees.parse(source).body
+    at = len(list(itertools.takewhile(is_opening, body)))
+    setting = trees.statements(f"import sys\nsys.argv[1:] = [{words}]")
+    return ast.unparse(ast.Module([*body[:at], *setting, *body[at:]], [])) + "\n"
 
 
 def from_file(file: Path, loader: str, output: Path) -> Start:

@@ -17,6 +17,9 @@ def register(app: typer.Typer) -> None:
 
 def reduce(
     target: Annotated[Path, typer.Argument(metavar="SCRIPT|WATCH_FOLDER|FILE")],
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- ARGUMENT ...]", help="The script's own.")
+    ] = None,
     loader: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="For a file: a loader of scan's, or FILE.py:FUNCTION."),
@@ -49,6 +52,7 @@ def reduce(
     with drawn_progress() as progress:
         results = api.reduce(
             target,
+            arguments=arguments or (),
             loader=loader,
             stack=stack,
             python=python,

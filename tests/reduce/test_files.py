@@ -1,0 +1,45 @@
+"""Reducing a file and a loader, and what is said of the picture that it held."""
+
+import io
+from pathlib import Path
+from random import Random
+
+from PIL import Image, PngImagePlugin
+
+
+def private_png():
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("Patient", "Jane Roe")
+    picture, buffer = Image.frombytes("RGB", (200, 150), Random(0).randbytes(90_000)), io.BytesIO()
+    picture.save(buffer, "PNG", pnginfo=notes)
+    return buffer.getvalue()
+
+
+def test_a_truncated_picture_is_replaced_by_a_generated_one(reduce, plainly, tmp_path):
+    data = private_png()[:50_000]
+    (file := tmp_path / "jane_roe.png").write_bytes(data)
+    result, source, text = reduce(file, loader="pillow")
+    assert (result.outcome, result.verified, result.original_bytes) == ("error", True, 0)
+    assert result.size < 1500
+    assert "truncated" in plainly(result).stderr
+    assert "None of the original's pixels or metadata remain" in text
+    assert "jane" not in (source + Path(result.issue).read_text()).lower()
+    assert file.read_bytes() == data
+
+
+def test_metadata_that_the_failure_needs_is_owned_up_to(script, reduce, tmp_path):
+    (tmp_path / "scan.png").write_bytes(private_png())
+    script(
+        """
+        from PIL import Image
+        def load(path):
+            assert "Patient" not in Image.open(path).info
+        """,
+        "mine.py",
+    )
+    result, _, text = reduce("scan.png", loader="mine.py:load")
+    assert result.verified
+    assert 0 < result.original_bytes < 20
+    assert "bytes of metadata (tEXt) remain" in text
+    assert "bytes of metadata (tEXt) remain" in Path(result.issue).read_text()
+    assert "pixel data" not in text
