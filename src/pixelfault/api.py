@@ -155,7 +155,7 @@ def check(
 
 @_os_errors_as_setup_errors()
 def scan(
-    path: Name | None = None,
+    path: Name | Iterable[Name] | None = None,
     *,
     stack: str | None = None,
     python: Name | None = None,
@@ -165,6 +165,8 @@ def scan(
     channels: int | str | Iterable[int] | None = None,
     min_size: int | str | Iterable[int] | None = None,
     extensions: str | Iterable[str] | None = None,
+    column: str | None = None,
+    containers: bool = False,
     jobs: int | None = None,
     timeout: float | None = None,
     memory: int | str | None = None,
@@ -187,9 +189,22 @@ def scan(
     from pixelfault.scan.request import Request
     from pixelfault.scan.results import carry_out
 
-    if "" in (path, loader, dataset, channels, min_size, extensions, scheduler, csv, good):
+    paths = [path] if isinstance(path, str | os.PathLike) else list(path or ())
+    if "" in (
+        *paths,
+        loader,
+        dataset,
+        channels,
+        min_size,
+        extensions,
+        column,
+        scheduler,
+        csv,
+        good,
+    ):
         raise SetupError("An argument is empty. Give it a value, or leave it out.")
-    target = None if path is None else absolute(os.fspath(path))
+    targets = [absolute(os.fspath(one)) for one in paths]
+    target = next(iter(targets), None)
     chosen = choose_loader(loader, dataset, target)
     request = Request(
         target,
@@ -213,6 +228,9 @@ def scan(
         quarantine=Path(quarantine) if quarantine else None,
         quarantine_warnings=quarantine_warnings,
         quarantine_most=quarantine_most,
+        more_paths=tuple(targets[1:]),
+        column=column,
+        containers=containers,
     )
     return carry_out(request, progress, on_result)
 

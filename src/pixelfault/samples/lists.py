@@ -15,11 +15,16 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import TextIO
 
 from pixelfault.errors import SetupError
+from pixelfault.samples.paths import absolute
+from pixelfault.samples.remote import is_url
+from pixelfault.units import format_size
 
 _DELIMITERS = ",\t;|"
 _SAMPLE_LINES = 500
+_MOST_TITLE_LINES = 20
 _LONGEST_LINE = 2**16
 _LONGEST_PATH = 4096
 _SEPARATOR = re.compile(r"[\s,;|]")
@@ -47,8 +52,17 @@ class Layout:
     """Files are named with neither folder nor extension, as a heading is."""
     other_columns: int = 0
     """So many more columns name files, as of masks. They are not read."""
+    heading: str | None = None
+    """The user has chosen the column by this name."""
+    remote: bool = False
+    """URLs count as files. They do only where no column names local ones, or by choice."""
+
+    def path_of(self, entry: str) -> str:
+        return entry if self.remote and is_url(entry) else absolute(os.path.join(self.base, entry))
 
     def has(self, entry: str) -> bool:
+        if self.remote and is_url(entry):
+            return not re.search(r"[\s,;|]", entry) or (bool(self.delimiter) and " " not in entry)
         path = os.path.join(self.base, entry)
         return os.path.lexists(path) and not os.path.isdir(path)
 
@@ -67,23 +81,48 @@ class Layout:
         return row.text.replace(row.entry, path, 1)
 
 
-def layout_of(path: str) -> Layout | None:
+def layout_of(path: str, column: str | None = None) -> Layout | None:
     """Return None if no line names a file that exists."""
-    lines = _lines(path)
-    while sample := list(itertools.islice(lines, _SAMPLE_LINES)):
-        bases = dict.fromkeys([os.path.dirname(path), os.getcwd()])
-        # The first of equals wins: the list's own folder, and the simplest reading.
-        candidates = (one for base in bases for one in _candidates(sample, base))
-        layout, found = max(candidates, key=lambda candidate: len(candidate[1]))
-        if found:
-            bare = not all(map(_LIKE_A_PATH.fullmatch, found))
-            return replace(layout, bare_names=bare)
+    bases = dict.fromkeys([os.path.dirname(path), os.getcwd()])
+    chosen = None if column is None else _column_named(path, column)
+    for remote in (False, True):
+        lines = lines_of(path)
+        while sample := list(itertools.islice(lines, _SAMPLE_LINES)):
+            # The first of equals wins: the list's own folder, and the simplest reading.
+            starts = [replace(chosen or Layout(""), base=base, remote=remote) for base in bases]
+            candidates = (one for start in starts for one in _candidates(sample, start))
+            layout, found = max(candidates, key=lambda candidate: len(candidate[1]))
+            if found:
+                bare = not all(map(_LIKE_A_PATH.fullmatch, found))
+                return replace(layout, bare_names=bare)
     return None
 
 
-def _candidates(sample: list[str], base: str) -> Iterator[tuple[Layout, list[str]]]:
+def _column_named(path: str, column: str) -> Layout:
+    """Find it by its heading, or else take it as a number from 1."""
+    sample = list(itertools.islice(lines_of(path), _SAMPLE_LINES))
+    tables = {one: [cells for _, cells in _records(sample, one)] for one in _DELIMITERS}
+    by_width = sorted(tables, key=lambda one: -sum(len(row) > 1 for row in tables[one]))
+    for delimiter in by_width:
+        for row in tables[delimiter][:_MOST_TITLE_LINES]:
+            for at, cell in enumerate(map(str.strip, row)):
+                if cell.casefold() == column.strip().casefold() and not column.isdecimal():
+                    return Layout("", delimiter, at, heading=cell)
+    widest = max(tables[by_width[0]][:_MOST_TITLE_LINES], key=len, default=[])
+    if column.isdecimal() and len(column) < 6 and 1 <= int(column) <= len(widest):
+        return Layout("", by_width[0], int(column) - 1)
+    raise SetupError(
+        f"{path} has no column {column!r}. Give --column a heading or a number from 1. "
+        f"Its first row has: {', '.join(widest)[:300]}."
+    )
+
+
+def _candidates(sample: list[str], plain: Layout) -> Iterator[tuple[Layout, list[str]]]:
     """Yield each way to read the lines, with the entries that exist when they are read so."""
-    plain = Layout(base)
+    if plain.delimiter:  # the user has chosen
+        rows = (row[plain.column :] for _, row in _records(sample, plain.delimiter))
+        yield plain, list(filter(plain.has, (row[0].strip() for row in rows if row)))
+        return
     lines = list(filter(None, map(str.strip, sample)))
     yield plain, list(filter(plain.has, lines))
     for delimiter in _DELIMITERS:
@@ -93,14 +132,16 @@ def _candidates(sample: list[str], base: str) -> Iterator[tuple[Layout, list[str
         if counts := Counter(column for column, _ in found):
             # Of images and their masks, the first column, though more of its files may be missing.
             first = min(column for column in counts if 2 * counts[column] >= max(counts.values()))
-            layout = Layout(base, delimiter, first, other_columns=len(counts) - 1)
+            layout = replace(
+                plain, delimiter=delimiter, column=first, other_columns=len(counts) - 1
+            )
             yield layout, [cell for at, cell in found if at == first]
     yield plain, list(filter(None, (next(filter(plain.has, _readings(one)), "") for one in lines)))
 
 
 def rows_of(path: str, layout: Layout, is_image: Callable[[str], bool]) -> Iterator[Row]:
     in_header = True
-    for text, cells in _records(_lines(path), layout.delimiter):
+    for text, cells in _records(lines_of(path), layout.delimiter):
         if not text.strip(' \t\n,;"\xa0'):  # a spreadsheet's empty row has its separators
             continue
         entry = _entry(text.strip(), cells, layout, is_image)
@@ -113,6 +154,8 @@ def rows_of(path: str, layout: Layout, is_image: Callable[[str], bool]) -> Itera
 
 
 def _is_heading(entry: str, layout: Layout) -> bool:
+    if entry == layout.heading:
+        return True
     if layout.bare_names:
         return not entry or bool(_LIKE_A_HEADING.fullmatch(entry))
     return not _LIKE_A_PATH.fullmatch(entry)
@@ -179,15 +222,21 @@ def _records(lines: Iterable[str], delimiter: str | None) -> Iterator[tuple[str,
             yield line, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
 
 
-def _lines(path: str) -> Iterator[str]:
+@contextlib.contextmanager
+def text_file(path: str) -> Iterator[TextIO]:
     with open(path, "rb") as raw:
         wide = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         encoding, errors = ("utf-16", "replace") if wide else ("utf-8-sig", "surrogateescape")
         with io.TextIOWrapper(raw, encoding, errors) as file:
-            while line := file.readline(_LONGEST_LINE):
-                if "\0" in line or len(line) == _LONGEST_LINE:
-                    raise SetupError(
-                        f"{path} is not a list of files: it holds NUL bytes, or a line of over "
-                        "64K. Save it as UTF-8, with one path a line."
-                    )
-                yield os.fsdecode(line.encode("utf-8", "surrogateescape"))  # whatever the locale
+            yield file
+
+
+def lines_of(path: str, longest: int = _LONGEST_LINE) -> Iterator[str]:
+    with text_file(path) as file:
+        while line := file.readline(longest):
+            if "\0" in line or len(line) == longest:
+                raise SetupError(
+                    f"{path} is not a list of files: it holds NUL bytes, or a line of over "
+                    f"{format_size(longest)}. Save it as UTF-8, with one path a line."
+                )
+            yield os.fsdecode(line.encode("utf-8", "surrogateescape"))  # whatever the locale

@@ -18,6 +18,10 @@ class Span(NamedTuple):
     offset: int
     size: int
 
+    def read(self) -> bytes:
+        with open(self.file, "rb", 0) as file:
+            return os.pread(file.fileno(), self.size, self.offset)
+
 
 @dataclass(frozen=True, slots=True)
 class Member:

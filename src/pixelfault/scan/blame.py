@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 
 from pixelfault.cases.outcome import Outcome
 from pixelfault.runner.job import Result
-from pixelfault.scan.finding import FAILED, Finding, of_death
+from pixelfault.samples.sample import Member
+from pixelfault.scan.finding import FAILED, Finding, of_death, of_fault
 from pixelfault.scan.loader_process import Attempt, Fields, LoaderProcess
 from pixelfault.scan.messages import Messages
 from pixelfault.scan.review import Reviewed, review
@@ -42,6 +43,8 @@ class Judged:
     """The loader imported these files of the user's when it was called."""
     lacked_control: bool = False
     """Items failed while no file was known to pass."""
+    copies: dict[Item, tuple[str, bytes]] = field(default_factory=dict)
+    """Each member that causes a death has its extension and its bytes."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,24 @@ def judge_batch(
     lane: LoaderProcess, items: Sequence[Item], known_good: Sequence[Item] = ()
 ) -> Judged:
     started = time.monotonic()
+    stage = lane.stage
+    faults = stage.replace([one for one in items if isinstance(one, Member)])
+    readable = [
+        stage.located(one) if isinstance(one, Member) else one for one in items if one not in faults
+    ]
     inquiry = _Inquiry(lane)
-    waiting = [items]
+    waiting: list[Sequence[Item]] = [readable] if readable else []
     while waiting:
         waiting += filter(None, inquiry.settle(waiting.pop()))
     judged = inquiry.conclude(known_good)
+    for item in readable:
+        if isinstance(item, Member) and item.span:
+            if item in judged.deaths:
+                judged.copies[item] = stage.extension(item), item.span.read()
+            if stage.is_outside(item):
+                judged.findings[item] = judged.findings[item]._replace(lasting=False)
+    for sample, fault in faults.items():
+        judged.findings[sample] = of_fault(fault)._replace(lasting=False)
     judged.seconds = time.monotonic() - started
     return judged
 

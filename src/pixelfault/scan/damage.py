@@ -6,13 +6,17 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-Bytes = mmap.mmap
+from pixelfault.samples.formats import FORMATS, PNG_SIGNATURE, extensions_of
+from pixelfault.samples.sample import Member, Sample
+from pixelfault.samples.staging import extension_in_name
+
+Bytes = mmap.mmap | bytes
 
 UNREADABLE = "cannot be read"
 _HUGE_PIXELS = 89_478_485  # where Pillow starts to warn of a decompression bomb
 _MOST_PARTS = 100_000
-_PNG = b"\x89PNG\r\n\x1a\n"
 _OTHER_CONTENT = [
     (rb"(?is)(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<(!doctype html|html|head|body)", "an HTML page"),
     (rb"(\xef\xbb\xbf)?\s*<[?\w]", "XML"),
@@ -24,58 +28,61 @@ _OTHER_CONTENT = [
     (rb"\x00+\Z", "zero bytes"),
     (rb"(?!P[1-7fF]\s|#\?R)[\t\n\r -~]+\Z", "text"),
 ]
-_FORMATS = [
-    (rb"\xff\xd8\xff", "JPEG", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")),
-    (re.escape(_PNG), "PNG", (".png", ".apng")),
-    (rb"GIF8[79]a", "GIF", (".gif",)),
-    (rb"(?s)RIFF....WEBP", "WebP", (".webp",)),
-    (rb"(?s)BM....\x00\x00\x00\x00", "BMP", (".bmp",)),
-    (rb"II[*+]\x00|MM\x00[*+]", "TIFF", (".tif", ".tiff")),
-    (rb"(?s)....ftypavi[fs]", "AVIF", (".avif",)),
-    (rb"(?s)....ftyphei[cx]", "HEIC", (".heic", ".heif")),
-]
 
 
-def damage_in(path: str, outcome: str) -> str | None:
+def damage_in(path: Sample, outcome: str) -> str | None:
+    """A member's bytes are looked at only while it is staged."""
+    if isinstance(path, Member) and not path.span:
+        return None
     try:
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            if os.fstat(file.fileno()).st_size == 0:
-                return "empty file"
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                return next(_remarks(path, data, outcome), None)
+        with _bytes_of(path) as data:
+            return next(_remarks(path, data, outcome), None) if len(data) else "empty file"
     except OSError as error:
         return f"{UNREADABLE} ({error.strerror})"
 
 
-def extensions_of_content(path: str) -> tuple[str, ...]:
-    """Return the usual extensions of the image format that the file starts as, if it is one."""
-    try:
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            head = file.read(16)
-    except OSError:
-        return ()
-    return next((names for pattern, _, names in _FORMATS if re.match(pattern, head)), ())
+def extensions_of_content(sample: Sample) -> tuple[str, ...]:
+    """Return the usual extensions of the image format that the sample starts as, if it is one."""
+    with suppress(OSError), _bytes_of(sample) as data:
+        return extensions_of(data[:16])
+    return ()
 
 
-def _remarks(path: str, data: Bytes, outcome: str) -> Iterator[str]:
+@contextmanager
+def _bytes_of(sample: Sample) -> Iterator[Bytes]:
+    if isinstance(sample, Member):
+        yield sample.span.read() if sample.span else b""
+        return
+    with open(os.open(sample, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        if os.fstat(file.fileno()).st_size == 0:
+            yield b""
+            return
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            yield data
+
+
+def _remarks(sample: Sample, data: Bytes, outcome: str) -> Iterator[str]:
     """Yield the most telling first. A valid file's traits count only where they can hurt."""
     head = data[:1024]
-    extension = os.path.splitext(path)[1].lower()
-    if outcome == "crash" and re.search("[\udc80-\udcff]", path):
+    extension = extension_in_name(sample)
+    if outcome == "crash" and isinstance(sample, str) and re.search("[\udc80-\udcff]", sample):
         yield "the name is not UTF-8"
-    kind = next((kind for pattern, kind, _ in _FORMATS if re.match(pattern, head)), None)
-    named = next((kind for _, kind, extensions in _FORMATS if extension in extensions), None)
+    kind = next((kind for pattern, kind, _ in FORMATS if re.match(pattern, head)), None)
+    named = next((kind for _, kind, extensions in FORMATS if extension in extensions), None)
     if kind == "PNG":
         yield from _png(data, outcome)
     elif kind == "JPEG":
         yield from _jpeg(data, outcome)
     elif kind and _is_cut_short(kind, data):
         yield f"truncated {kind}"
-    if named and not kind and outcome != "warning":
+    # A row or a key has no extension, and stands for an image all the same.
+    unnamed = isinstance(sample, Member) and not extension
+    if (named or unnamed) and not kind and outcome != "warning":
         for pattern, content in _OTHER_CONTENT:
             if re.match(pattern, head):
                 yield f"{content} under an image's name"
-        yield f"no {named} signature"
+        if named:
+            yield f"no {named} signature"
     if named and kind != named and outcome == "error":
         yield f"a {kind} under a {named}'s name"
 
@@ -94,7 +101,7 @@ def _size(width: int, height: int) -> Iterator[str]:
 
 
 def _png(data: Bytes, outcome: str) -> Iterator[str]:
-    at, depth = len(_PNG), 0
+    at, depth = len(PNG_SIGNATURE), 0
     for _ in range(_MOST_PARTS):
         end = at + 12 + int.from_bytes(data[at : at + 4])
         if end > len(data):

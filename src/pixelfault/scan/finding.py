@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
+from pixelfault.samples.sample import Fault, Member
 from pixelfault.scan.damage import UNREADABLE, damage_in
 from pixelfault.scan.settings import Item
 
@@ -24,6 +25,7 @@ _OUR_LOADERS = "pixelfault/libraries/"
 _CAUSE_LENGTH = 100
 _DETAIL_LENGTH = 400
 _OPEN_FILE = re.compile(r"<_io\.\w+ name=.*>")
+_MEMBERS_COPY = re.compile(r"'[^']*/member-\d+[.\w]*'|(?<![^\s(=])[^\s(=]*member-\d+(\.\w+)?")
 _OPENCV_LOG_PREFIX = re.compile(r"^\[ ?[A-Z]+:[\d@.]+\] ")
 # These come from outside the process, or from storage that fails under a mapped file.
 _MACHINES_SIGNALS = ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT", "SIGXCPU", "SIGBUS")
@@ -49,7 +51,13 @@ def one_line(text: str, item: Item) -> str:
     text = _OPEN_FILE.sub("FILE", _OPENCV_LOG_PREFIX.sub("", text))
     if isinstance(item, str):
         text = text.replace(repr(item), "FILE").replace(item, "FILE")
+    elif isinstance(item, Member):
+        text = _MEMBERS_COPY.sub("FILE", text)
     return " ".join(text.split())
+
+
+def of_fault(fault: Fault) -> Finding:
+    return Finding("error", fault.cause, str(fault)[:_DETAIL_LENGTH])
 
 
 def of_logged(item: Item, fields: "Fields", read_bytes: bool = True) -> Finding:
@@ -81,7 +89,7 @@ def of_death(item: Item, death: "Result", when: str) -> Finding:
 
 
 def _damage(item: Item, outcome: str) -> str | None:
-    return damage_in(item, outcome) if isinstance(item, str) else None
+    return None if isinstance(item, int) else damage_in(item, outcome)
 
 
 def _finding(outcome: str, cause: str, texts: list[str]) -> Finding:

@@ -18,6 +18,7 @@ from pixelfault.runner.job import Job, Result
 from pixelfault.runner.loading import WithVariables, grey_png, malloc_checks
 from pixelfault.runner.runner import Runner
 from pixelfault.runner.supervise import IMPORT_SECONDS
+from pixelfault.samples.staging import Readers, Stage
 from pixelfault.scan.messages import Messages
 from pixelfault.scan.settings import Item, LoadSettings
 from pixelfault.stacks.environment import PROBE_ENTRY, Environment
@@ -79,6 +80,8 @@ class LoaderProcess:
 
     def __init__(self, environment: Environment, plan: LoadSettings) -> None:
         self.settings = plan
+        self.readers = Readers()
+        """A pool gives all its processes the same ones."""
         self.first_words: Messages = {}
         """Each process says these once, whichever file it is given."""
         self.imported: dict[str, str | None] = {}
@@ -88,6 +91,7 @@ class LoaderProcess:
         self._forks_each = True
         self._cleanup = contextlib.ExitStack()
         self._scratch: Path | None = None
+        self._stage: Stage | None = None
         added = _variables(plan)
         self._unchecked = WithVariables(**vars(environment), added=added)
         checks = malloc_checks(environment.variables())
@@ -151,6 +155,11 @@ class LoaderProcess:
         path.write_bytes(grey_png())
         return str(path)
 
+    @property
+    def stage(self) -> Stage:
+        self._stage = self._stage or Stage(self._folder(), self.readers)
+        return self._stage
+
     def _folder(self) -> Path:
         self._scratch = self._scratch or self._cleanup.enter_context(scratch_folder())
         return self._scratch
@@ -165,7 +174,10 @@ class LoaderProcess:
         folder = self._folder()
         log, stderr = folder / "log", folder / "stderr"
         imported = list(self.imported) if fork_each else []
-        order = {"items": items, "fork_each": fork_each, "twice": twice, "imported": imported}
+        stage = self.stage
+        stage.add([one for one in items if not isinstance(one, int)])  # a control from elsewhere
+        handles = [one if isinstance(one, int) else stage.handle(one) for one in items]
+        order = {"items": handles, "fork_each": fork_each, "twice": twice, "imported": imported}
         (folder / "order.json").write_text(json.dumps(order))
         for path in (log, stderr):
             path.unlink(missing_ok=True)
@@ -222,12 +234,15 @@ class LoaderProcess:
         )
 
     def interrupt(self) -> None:
+        if self._stage:
+            self._stage.interrupt()
         self._runner.interrupt()
 
     def close(self) -> None:
         self._runner.close()
+        self.readers.close()
         self._cleanup.close()
-        self._scratch = None
+        self._scratch = self._stage = None
 
 
 class _Progress:

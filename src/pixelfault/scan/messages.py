@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from pixelfault.samples.staging import staged
 from pixelfault.scan.damage import damage_in
 from pixelfault.scan.finding import SAID, WARNING, Finding, one_line
 from pixelfault.scan.settings import Item
@@ -55,12 +56,18 @@ def undecided(messages: Messages) -> Finding:
     return Finding(SAID, detail=json.dumps(messages))
 
 
+def _is_sound(item: Item) -> bool:
+    if isinstance(item, int):
+        return True
+    with staged(item) as sample:
+        return not damage_in(sample, WARNING)
+
+
 def said_for_every_file(store: VerdictStore) -> Messages:
     """Return what the undecided files all say, if no file of the scan decodes in silence."""
     if next(store.verdicts("ok"), None):
         return {}
     sample = [item for (item, _), _ in zip(store.verdicts(SAID), range(_SAMPLE), strict=False)]
-    sound = [item for item in sample if isinstance(item, int) or not damage_in(item, WARNING)]
-    if len(sample) < 2 or not sound:
+    if len(sample) < 2 or not any(map(_is_sound, sample)):
         return {}
     return in_all(json.loads(finding.detail) for _, finding in store.verdicts(SAID))

@@ -18,8 +18,10 @@ from typing import TYPE_CHECKING, TextIO
 from pixelfault.errors import SetupError
 from pixelfault.files import replacing, write_text
 from pixelfault.paths import cache_dir
-from pixelfault.scan.finding import OK
-from pixelfault.scan.settings import Item, LoadSettings
+from pixelfault.samples.remote import without_query
+from pixelfault.samples.sample import name_of, path_of
+from pixelfault.scan.finding import OK, Finding
+from pixelfault.scan.settings import DEFAULT_MEMORY, DEFAULT_TIMEOUT, Item, LoadSettings
 from pixelfault.stacks.environment import Environment
 from pixelfault.terminal import printable
 from pixelfault.units import format_size
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from pixelfault.scan.scanning import Scan
 
 _COLUMNS = ("path", "outcome", "cause", "detail", "artifacts")
+_COPY = "sample"
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -39,11 +42,18 @@ def save_death(
     plan: LoadSettings,
     environment: Environment,
     alone: bool,
+    copy: tuple[str, bytes] | None = None,
 ) -> str:
-    """Return the artifact folder. `alone` says that the item causes the death by itself."""
+    """Return the artifact folder. `alone` says that the item causes the death by itself.
+
+    `copy` is a member's extension and bytes. They are saved too, since `reduce` takes a file.
+    """
     from pixelfault.runner.records import result_fields, save_artifacts
 
-    name = os.path.basename(item) if isinstance(item, str) else f"index-{item}"
+    # Never a member's own name, which could lead anywhere.
+    name = (
+        f"index-{item}" if isinstance(item, int) else os.path.basename(without_query(path_of(item)))
+    )
     record = {
         "case": f"scan/{name}" if alone else "scan/unexplained",
         "environment": environment.name,
@@ -52,12 +62,13 @@ def save_death(
         "loader": str(plan.loader),
         "command": _command(item, plan, environment) if alone else None,
     }
-    saved = save_artifacts(folder, str(record["case"]), record, death, environment)
+    files = {_COPY + copy[0]: copy[1]} if copy else None
+    saved = save_artifacts(folder, str(record["case"]), record, death, environment, files)
     return str(saved["artifacts"])
 
 
 def _command(item: Item, settings: LoadSettings, environment: Environment) -> str | None:
-    if isinstance(item, int):
+    if not isinstance(item, str):
         return None
     words = ["pixelfault", "scan", item, *environment.selector, "--loader", str(settings.loader)]
     words += [
@@ -69,6 +80,22 @@ def _command(item: Item, settings: LoadSettings, environment: Environment) -> st
     ]
     words += ["--channels", ",".join(map(str, settings.channels))] if settings.channels else []
     return shlex.join(words)
+
+
+def reduce_command(
+    item: Item, finding: Finding, settings: LoadSettings, environment: Environment
+) -> str | None:
+    """Return the command that turns a sample's crash or hang into a bug report."""
+    if isinstance(item, int) or finding.outcome not in ("crash", "hang") or not finding.artifacts:
+        return None
+    file = item if isinstance(item, str) else next(Path(finding.artifacts).glob(f"{_COPY}*"), None)
+    words = ["pixelfault", "reduce", str(file), "--loader", str(settings.loader)]
+    words += environment.selector
+    if settings.timeout != DEFAULT_TIMEOUT:
+        words += ["--timeout", f"{settings.timeout:g}"]
+    if settings.memory != DEFAULT_MEMORY:
+        words += ["--memory", format_size(settings.memory)]
+    return shlex.join(words) if file else None
 
 
 def check_replaceable(scan: "Scan") -> None:
@@ -140,7 +167,8 @@ def write_good(scan: "Scan", path: Path) -> None:
     if scan.listing and scan.listing.is_list:
         lines = scan.store.good_lines()
     else:
-        names = (str(item) for item, _ in scan.store.verdicts(OK))
+        items = (item for item, _ in scan.store.verdicts(OK))
+        names = (str(item) if isinstance(item, int) else name_of(item) for item in items)
         lines = (json.dumps(name) if "\n" in name or "\r" in name else name for name in names)
     with _writing(path, "--good", "utf-8") as file:
         file.writelines(f"{line}\n" for line in lines)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pixelfault.errors import SetupError
 from pixelfault.paths import cache_dir
+from pixelfault.samples.paths import expanded
 from pixelfault.samples.source import EXTENSIONS, is_within
 from pixelfault.scan.settings import LoadSettings
 from pixelfault.stacks.choice import Choice
@@ -29,10 +30,15 @@ class Request:
     quarantine: Path | None = None
     quarantine_warnings: bool = False
     quarantine_most: bool = False
+    more_paths: tuple[str, ...] = ()
+    column: str | None = None
+    containers: bool = False
 
     def __post_init__(self) -> None:
         if self.path is None and not self.plan.loader.dataset:
             raise SetupError("Give a folder or a list of files to scan, or --dataset.")
+        if self.plan.loader.dataset and (self.more_paths or self.column or self.containers):
+            raise SetupError("A dataset takes one PATH, and neither --column nor --containers.")
         if self.quarantine and self.plan.loader.dataset:
             raise SetupError("A dataset's indices are not files. Leave out --quarantine.")
         if (self.quarantine_warnings or self.quarantine_most) and not self.quarantine:
@@ -46,12 +52,13 @@ class Request:
 
     def _check_outputs(self) -> None:
         """Refuse a bad output before the scan, which may take hours."""
-        taken = {os.path.realpath(one) for one in (self.path, self.plan.loader.file) if one}
+        paths = [one for path in (self.path, *self.more_paths) if path for one in expanded(path)]
+        taken = {os.path.realpath(one) for one in (*paths, self.plan.loader.file) if one}
         for name in ("artifacts", "csv", "good", "quarantine"):
             if (output := getattr(self, name)) is None:
                 continue
             real = Path(os.path.realpath(output))
-            if self.path and os.path.isdir(self.path) and _is_inside(real, self.path):
+            if any(os.path.isdir(path) and _is_inside(real, path) for path in paths):
                 raise SetupError(
                     f"--{name} {output} is inside the scanned folder, which a scan never changes. "
                     "Give a path outside it."

@@ -13,6 +13,7 @@ from pixelfault.paths import DEFAULT_ARTIFACTS
 from pixelfault.progress import Progress
 from pixelfault.results import JsonLine
 from pixelfault.samples.loader import Loader
+from pixelfault.samples.sample import member_of, path_of
 from pixelfault.scan import outputs
 from pixelfault.scan.finding import HEALTHY, OK, Finding
 from pixelfault.scan.quarantine import check_folder, quarantine
@@ -46,11 +47,12 @@ class ScanResult(JsonLine):
     format: int = FORMAT
     kind: str | None = None
     count: int | None = None
+    member: str | int | None = None
 
     @staticmethod
     def of(loader: Loader, item: Item, finding: Finding, decoded: bool) -> "ScanResult":
         return ScanResult(
-            loader.label(item),
+            loader.label(item) if isinstance(item, int) else path_of(item),
             item if isinstance(item, int) else None,
             finding.outcome,
             finding.detail,
@@ -59,11 +61,12 @@ class ScanResult(JsonLine):
             finding.frames.splitlines(),
             finding.artifacts,
             decoded,
+            member=None if isinstance(item, int) else member_of(item),
         )
 
     def to_json(self) -> str:
         """Nearly every line ends alike, and writing each anew would slow a rescan by half."""
-        if self.outcome != OK or self.index is not None:
+        if self.outcome != OK or self.index is not None or self.member is not None:
             return super().to_json()
         return f'{{"path": {json.dumps(self.path)}{_end_of_a_healthy_line(self.decoded)}'
 

@@ -1,12 +1,12 @@
 """Blame needs proof: an error or a warning must repeat alone, where a known-good file passes."""
 
-import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from pixelfault.libraries import LOADERS
+from pixelfault.samples.sample import Sample
+from pixelfault.samples.staging import extension_in_name
 from pixelfault.scan.damage import extensions_of_content
 from pixelfault.scan.finding import UNCLAIMED, Finding, of_logged
 from pixelfault.scan.loader_process import Attempt, Fields, LoaderProcess, decoded
@@ -42,18 +42,18 @@ def _failed(fields: Fields) -> bool:
 
 
 def _never_claimed(
-    built_in: str | None, versions: Mapping[str, str], path: str, error: str
+    built_in: str | None, versions: Mapping[str, str], sample: Sample, error: str
 ) -> bool:
     """Say whether a refused file is, by name and by content, of a format foreign to the library.
 
     The user's own code (None) is known only by the library whose refusal it passes on.
     """
     library = built_in or next((name for name in LOADERS if LOADERS[name].refusal in error), None)
-    extension = os.path.splitext(path)[1].lower()
-    if library is None or not re.fullmatch(r"\.[a-z][a-z\d]*", extension):
+    extension = extension_in_name(sample)
+    if library is None or not extension:
         return False
     claimed = LOADERS[library].claimed(versions.get(library, ""))
-    return extension not in claimed and claimed.isdisjoint(extensions_of_content(path))
+    return extension not in claimed and claimed.isdisjoint(extensions_of_content(sample))
 
 
 class _Review:

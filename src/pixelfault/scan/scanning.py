@@ -92,9 +92,7 @@ class Scan:
         """Find the items, and the verdicts that still hold."""
         request, loader = self.request, self.settings.loader
         if request.path and not loader.dataset:
-            good = str(request.good.absolute()) if request.good else None
-            self.listing = Listing(self.store, request.path, request.extensions, good)
-            self.listing.fill(self._counter.listing)
+            self._list(request.path)
         dataset = self.listing.deepest if self.listing else request.path
         self.artifacts = request.artifacts_folder(self.artifacts, dataset)
         self.environment = request.choice.open(
@@ -113,6 +111,25 @@ class Scan:
                     "Using the cache of an earlier pixelfault. --no-cache checks every file anew."
                 )
             self._cache.recall()
+
+    def _list(self, path: str) -> None:
+        request = self.request
+        self.listing = Listing(
+            self.store,
+            path,
+            request.extensions,
+            column=request.column,
+            more_paths=request.more_paths,
+            with_containers=request.containers,
+            any_format=bool(self.settings.loader.file),
+            lines_go_to=str(request.good.absolute()) if request.good else None,
+        )
+        self.listing.fill(self._counter.listing)
+        if request.quarantine and self.listing.kinds:
+            raise SetupError(
+                "--quarantine does not apply: it moves local files, and a scan never changes a "
+                "container or a server. Give --good FILE for a list of the samples to keep."
+            )
 
     def _import_users_code(self) -> list[str]:
         from pixelfault.scan.loader_process import LoaderProcess
@@ -213,7 +230,15 @@ class Scan:
 
     def _keep(self, judged: "Judged") -> None:
         for item, death in judged.deaths.items():
-            folder = save_death(self.artifacts, item, death, self.settings, self.environment, True)
+            folder = save_death(
+                self.artifacts,
+                item,
+                death,
+                self.settings,
+                self.environment,
+                True,
+                judged.copies.get(item),
+            )
             judged.findings[item] = judged.findings[item]._replace(artifacts=folder)
         for item, death in judged.unexplained:
             kind = self._count_unexplained(of_death(-1, death, ""))

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pixelfault.errors import SetupError
 from pixelfault.paths import PACKAGE
 from pixelfault.samples.loader import Loader
+from pixelfault.samples.sample import Sample
 from pixelfault.units import GIB
 
 LOADING_CODE = PACKAGE / "probe" / "scan"
 DEFAULT_TIMEOUT = 30.0
 DEFAULT_MEMORY = 4 * GIB
-Item = str | int
-"""An item is a file's absolute path, or a dataset's index."""
+Item = Sample | int
+"""An item is a sample, or a dataset's index."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from pixelfault.samples.sample import Sample, from_key, key_of
 from pixelfault.scan.finding import HEALTHY, OK, SAID, UNCLAIMED, WORST_FIRST, Finding
 from pixelfault.scan.settings import Item
 
@@ -21,11 +22,15 @@ _PAGE = 1024
 
 def stored(value: Item | None) -> bytes | int | None:
     """SQLite's text must be UTF-8, and names need not be."""
-    return os.fsencode(value) if isinstance(value, str) else value
+    return value if value is None or isinstance(value, int) else key_of(value)
 
 
 def _loaded(value: Any) -> Any:
     return os.fsdecode(value) if isinstance(value, bytes) else value
+
+
+def _item(key: bytes | int) -> Item:
+    return key if isinstance(key, int) else from_key(key)
 
 
 class VerdictStore:
@@ -48,7 +53,7 @@ class VerdictStore:
         self.database.executemany("INSERT OR IGNORE INTO items VALUES (?, ?)", rows)
         self.database.execute("COMMIT")
 
-    def add_line(self, item: str | None, text: str) -> None:
+    def add_line(self, item: Sample | None, text: str) -> None:
         """Keep a line of the list file, with the item that it names."""
         self.database.execute("INSERT INTO lines VALUES (?, ?)", (stored(item), stored(text)))
 
@@ -83,7 +88,7 @@ class VerdictStore:
                     AND item NOT IN (SELECT item FROM verdicts) ORDER BY item LIMIT {_PAGE}"""
         last = -1  # below every index, and SQLite puts numbers before paths
         while page := self.database.execute(query, (last,)).fetchall():
-            yield from (_loaded(item) for (item,) in page)
+            yield from (_item(key) for (key,) in page)
             (last,) = page[-1]
 
     def verdicts(self, *outcomes: str) -> Iterator[tuple[Item, Finding]]:
@@ -137,6 +142,6 @@ class VerdictStore:
 
 def _verdict(row: tuple[Any, ...]) -> tuple[Item, Finding]:
     if row[1] == OK:
-        return _loaded(row[0]), HEALTHY
-    item, *texts, lasting, _ = map(_loaded, row)
-    return item, Finding(*texts)._replace(lasting=bool(lasting))
+        return _item(row[0]), HEALTHY
+    *texts, lasting, _ = map(_loaded, row[1:])
+    return _item(row[0]), Finding(*texts)._replace(lasting=bool(lasting))

@@ -9,8 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from pixelfault.files import numbered_folder, write_text, writing_in
-from pixelfault.scan.finding import OK
+from pixelfault.samples.sample import Member, key_of
+from pixelfault.scan.finding import OK, Finding
+from pixelfault.scan.outputs import reduce_command
 from pixelfault.scan.scanning import Scan
+from pixelfault.scan.settings import Item
 from pixelfault.terminal import printable
 
 FORMAT = 1
@@ -26,6 +29,9 @@ class _Example:
     path: str
     detail: str
     artifacts: str | None
+    reduce: str | None
+    key: str | None
+    """The report finds a member again by this."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,6 @@ def _loader_messages(scan: Scan) -> list[str]:
 
 
 def _causes(scan: Scan) -> Iterator[_Cause]:
-    label = scan.settings.loader.label
     for outcome, total in scan.store.counts().items():
         if outcome == OK:
             continue
@@ -77,8 +82,18 @@ def _causes(scan: Scan) -> Iterator[_Cause]:
             groups.append(("other causes", rest))
         for cause, count in groups:
             found = scan.store.examples(outcome, cause, _SAVED_EXAMPLES)
-            examples = [_Example(label(item), one.detail, one.artifacts) for item, one in found]
+            examples = [_example(scan, item, one) for item, one in found]
             yield _Cause(outcome, cause, count, examples)
+
+
+def _example(scan: Scan, item: Item, finding: Finding) -> _Example:
+    return _Example(
+        scan.settings.loader.label(item),
+        finding.detail,
+        finding.artifacts,
+        reduce_command(item, finding, scan.settings, scan.environment),
+        os.fsdecode(key_of(item)) if isinstance(item, Member) else None,
+    )
 
 
 def save_summary(summary: Record, artifacts: Path) -> Path:
@@ -97,7 +112,9 @@ def summary_text(scan: Scan, summary: Record | None = None) -> str:
         lines.append("")
     by_outcome = scan.store.counts()
     total = sum(by_outcome.values())
-    noun = "file" if scan.listing else "item"
+    noun = "item"
+    if scan.listing:
+        noun = "sample" if scan.listing.kinds else "file"
     counts = ", ".join(f"{count:,} {outcome}" for outcome, count in by_outcome.items())
     if unexplained := sum(kind.count for kind in scan.unexplained.values()):
         counts += f"; the loader also failed {unexplained:,} time{_plural(unexplained)} unexplained"
@@ -148,4 +165,6 @@ def _cause_lines(cause: _Cause, root: str) -> list[str]:
         lines += [f"        dump: {example.artifacts}"] if example.artifacts else []
     if shown and cause.count > len(shown):
         lines.append(f"    and {cause.count - len(shown):,} more")
+    if command := next(filter(None, (example.reduce for example in shown)), None):
+        lines.append(f"    For a small script and a bug report: {command}")
     return lines

@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Protocol
 
 from pixelfault.errors import SetupError
+from pixelfault.samples.staging import Readers
 from pixelfault.scan.blame import Judged, judge_batch
 from pixelfault.scan.loader_process import LoaderProcess
 from pixelfault.scan.settings import Item, LoadSettings
@@ -69,6 +70,7 @@ class LoaderPool:
         self._environment, self._settings = environment, plan
         self._idle = [started] if started else []
         self._busy: set[LoaderProcess] = set()
+        self._readers = started.readers if started else Readers()
         self._closed = False
         self._change = threading.Condition()
 
@@ -79,6 +81,7 @@ class LoaderPool:
             process = (
                 self._idle.pop() if self._idle else LoaderProcess(self._environment, self._settings)
             )
+            process.readers = self._readers
             self._busy.add(process)
         try:
             return judge_batch(process, items, known_good)

@@ -28,8 +28,10 @@ def register(app: typer.Typer) -> None:
 
 def scan(
     path: Annotated[
-        str | None,
-        typer.Argument(metavar="PATH", help="A folder, a list of files, or one image."),
+        list[str] | None,
+        typer.Argument(
+            metavar="PATH...", help="A folder, a container, a list of files, an image or a URL."
+        ),
     ] = None,
     stack: options.StackOption = None,
     python: options.PythonOption = None,
@@ -89,6 +91,12 @@ def scan(
         bool,
         typer.Option("--quarantine-most", help="Move them even if most files fail."),
     ] = False,
+    column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column of a table or list to read.")
+    ] = None,
+    containers: Annotated[
+        bool, typer.Option("--containers", help="Open those that lie among loose images too.")
+    ] = False,
 ) -> None:
     """Find the files that a loader cannot survive."""
     from pixelfault import api
@@ -113,6 +121,8 @@ def scan(
                 channels=channels,
                 min_size=min_size,
                 extensions=extensions,
+                column=column,
+                containers=containers,
                 jobs=jobs,
                 timeout=timeout,
                 memory=memory,

@@ -8,9 +8,9 @@ from typing import Any, Iterator
 
 
 @contextlib.contextmanager
-def opened(handle: str | dict[str, Any]) -> Iterator[str]:
+def opened(handle: Any) -> Iterator[Any]:
     """Yield a loose file's own path, or that of a copy of a member, which goes with the block."""
-    if isinstance(handle, str):
+    if not isinstance(handle, dict):
         yield handle
         return
     try:

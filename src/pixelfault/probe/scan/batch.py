@@ -17,6 +17,7 @@ import time
 import warnings
 from typing import Any
 
+from ..samples.opening import opened
 from . import users_code
 from .forking import file_offsets, survives_fork
 from .needs import unmet
@@ -93,7 +94,7 @@ def _import_ahead(modules: list[str]) -> None:
             importlib.import_module(name)
 
 
-def _each_in_a_fork(items: list[str | int], log: int, stderr: int) -> None:
+def _each_in_a_fork(items: list[Any], log: int, stderr: int) -> None:
     """No item meets the state that another has left. The first death ends the series."""
     for item in items:
         logged = os.fstat(log).st_size
@@ -108,7 +109,7 @@ def _each_in_a_fork(items: list[str | int], log: int, stderr: int) -> None:
             return
 
 
-def _in_turn(items: list[str | int], log: int, stderr: int, twice: bool) -> None:
+def _in_turn(items: list[Any], log: int, stderr: int, twice: bool) -> None:
     """`twice` loads again after a warning, to learn which messages a process gives only once."""
     for descriptor, offset in _offsets.items():
         with contextlib.suppress(OSError):
@@ -135,7 +136,7 @@ def _description() -> dict[str, Any]:
     return {"length": _length, "sources": files, "forkable": _forkable}
 
 
-def _judge(item: str | int, stderr: int) -> dict[str, Any]:
+def _judge(item: Any, stderr: int) -> dict[str, Any]:
     """Return nothing for an item that is ok."""
     with warnings.catch_warnings(record=True) as caught:
         fields = _attempt(item)
@@ -155,10 +156,11 @@ def _judge(item: str | int, stderr: int) -> dict[str, Any]:
     return fields
 
 
-def _attempt(item: str | int) -> dict[str, Any]:
+def _attempt(item: Any) -> dict[str, Any]:
     """The image is freed before this returns, which is when malloc notices an overflow."""
     try:
-        problem = unmet(_load(item), _SETTINGS["channels"], _SETTINGS["min_size"])
+        with opened(item) as path:
+            problem = unmet(_load(path), _SETTINGS["channels"], _SETTINGS["min_size"])
     except MemoryError:
         raise  # ends the process, so that it is confirmed alone
     except BaseException as error:

@@ -1,0 +1,48 @@
+"""PATH as the user writes it: a local path or a URL, perhaps with braces."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from pixelfault.errors import SetupError
+from pixelfault.samples.remote import is_url
+
+_BRACES = re.compile(r"\{(\d{1,18}\.\.\d{1,18}|[^{},]*(?:,[^{},]*)+)\}")
+_MOST_IN_A_PATTERN = 1_000_000
+
+
+def is_within(path: str, folder: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))
+
+
+def absolute(path: str) -> str:
+    """Links stay as they were typed, unless a `..` may lead back out of one."""
+    if is_url(path):
+        return path
+    return os.path.realpath(path) if ".." in path.split("/") else os.path.abspath(path)
+
+
+def is_pattern(path: str) -> bool:
+    return bool(_BRACES.search(path)) and not os.path.lexists(path)
+
+
+def expanded(path: str) -> Iterator[str]:
+    """Yield the paths that `{000..127}` and `{train,val}` stand for, as a shell does."""
+    parts = _BRACES.split(path) if is_pattern(path) else [path]
+    choices: list[Sequence[str]] = []
+    count = 1
+    for number, part in enumerate(parts):
+        if number % 2 == 0 or "," in part:
+            choices.append(part.split(",") if number % 2 else [part])
+            count *= len(choices[-1])
+            continue
+        ends = part.split("..")
+        first, last = sorted(map(int, ends))
+        if (count := count * (last - first + 1)) > _MOST_IN_A_PATTERN:
+            break
+        width = max(map(len, ends)) if any(re.match(r"0\d", end) for end in ends) else 0
+        choices.append([f"{one:0{width}}" for one in range(first, last + 1)])
+    if count > _MOST_IN_A_PATTERN:
+        raise SetupError(f"{path} stands for over {_MOST_IN_A_PATTERN:,} files. Scan it in parts.")
+    return map("".join, itertools.product(*choices))
