@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from support import assert_refused
 
-from pixelfault.scan.loader_process import _malloc_checker
+from pixelfault.runner.loading import _malloc_checker
 
 
 def test_each_way_of_failing_gets_its_outcome(scan, images, acting):
