@@ -16,11 +16,11 @@ from pixelfault.progress import Progress
 from pixelfault.reduce.case import Release, calls_of, case_for
 from pixelfault.reduce.confirming import Confirmation, Confirmer, Standing
 from pixelfault.reduce.embedding import script_of
+from pixelfault.reduce.modules import read_source
 from pixelfault.reduce.observing import Watching
 from pixelfault.reduce.program import Program
 from pixelfault.reduce.sameness import Original
 from pixelfault.reduce.search import size_of
-from pixelfault.reduce.surroundings import read_source
 from pixelfault.reduce.trials import Conditions, Trial, Trials
 from pixelfault.stacks.environment import Environment
 
@@ -59,7 +59,8 @@ def findings_for(
         confirmation, seen = confirmer.confirm(program), standing.seen
         if not (seen and seen.program == program):
             seen = trials.run(program, confirmer.conditions(), Watching(pulses=True, values=True))
-        called = calls_of(seen, sorted(standing.original.calls))
+        # With a module of the user's still outside it, the call that fails may be in there.
+        called = () if program.rooted else calls_of(seen, sorted(standing.original.calls))
         findings = _described(standing, program, confirmation, called, environment)
         if confirmation.hits:
             plainly = trials.pool.submit(

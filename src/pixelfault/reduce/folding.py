@@ -26,13 +26,32 @@ _NOT_INPUTS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/zoneinfo/")
 
 
 def only_what_is_needed(seen: Trial) -> Iterator[Edit]:
-    """Offer the statements on the failing stack, with only what they depend on."""
+    """Offer the statements on the failing stack with what they need, or all before them."""
     tree = seen.program.tree
     stack = [one for line in seen.lines if (one := slicing.statement_at(tree, line))]
-    if stack:
-        needed = slicing.needed_by(tree, stack)
-        statements = (one for one in ast.walk(tree) if isinstance(one, ast.stmt))
-        yield dict.fromkeys(one for one in statements if one not in needed and not _is_import(one))
+    if not stack:
+        return
+    every = {one for one in ast.walk(tree) if isinstance(one, ast.stmt)}
+    around = {one for one in every if not set(stack).isdisjoint(ast.walk(one))}
+    later = {
+        inner
+        for block in trees.blocks(tree)
+        for at, statement in enumerate(block)
+        if statement in around and not isinstance(statement, trees.DEFINITIONS)
+        for one in block[at + 1 :]
+        for inner in ast.walk(one)
+    }
+    needed = slicing.needed_by(tree, stack)
+    for kept in (needed - later | around, needed, every - later | around):
+        read = trees.names_read(node for one in kept for node in trees.own_expressions(one))
+        # An assignment goes with the last statement that reads it, and the failure would go too.
+        bare = {
+            one: ast.Expr(one.value)
+            for one in stack
+            if isinstance(one, ast.Assign | ast.AnnAssign) and one.value
+            if (bound := trees.names_bound(trees.own_expressions(one))) and not bound & read
+        }
+        yield {**{one: None for one in every - kept if not _is_import(one)}, **bare}
 
 
 def failing_call_alone(seen: Trial) -> Iterator[Edit]:

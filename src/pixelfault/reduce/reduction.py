@@ -13,13 +13,13 @@ from pixelfault.progress import Progress
 from pixelfault.reduce import repeating
 from pixelfault.reduce.confirming import Confirmer, Standing
 from pixelfault.reduce.findings import findings_for
+from pixelfault.reduce.modules import with_modules_inside
 from pixelfault.reduce.program import Program
 from pixelfault.reduce.request import Request, opened
 from pixelfault.reduce.results import ReduceResult, not_repeated, saved
 from pixelfault.reduce.sameness import Original
 from pixelfault.reduce.search import Search, Standard, size_of
 from pixelfault.reduce.starts import Start
-from pixelfault.reduce.surroundings import with_modules_inside
 from pixelfault.reduce.trials import Conditions, Trial, Trials, open_trials
 from pixelfault.results import Results
 

@@ -18,9 +18,10 @@ from pixelfault.dumps.signature import Evidence, same_failure
 from pixelfault.errors import SetupError
 from pixelfault.libraries import LIBRARIES
 from pixelfault.reduce import folding
+from pixelfault.reduce.modules import is_main, read_source
 from pixelfault.reduce.program import Program, is_opening
 from pixelfault.reduce.sameness import comparable
-from pixelfault.reduce.surroundings import Surroundings, is_main, read_source, surroundings_of
+from pixelfault.reduce.surroundings import Surroundings, surroundings_of
 from pixelfault.reduce.trials import Trial
 from pixelfault.shrinking import trees
 from pixelfault.tables import suggestion

@@ -1,4 +1,4 @@
-"""The user's folders around a script: what is copied of them, and the modules beside it."""
+"""The user's folders around a script, and what is copied of them."""
 
 import ast
 import glob
@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pixelfault.libraries import TOP_LEVEL_MODULES
-from pixelfault.reduce.program import is_opening
+from pixelfault.reduce.modules import modules_beside
 from pixelfault.runner.mirror import cheap_to_copy
 from pixelfault.shrinking import trees
 from pixelfault.units import GIB
@@ -38,7 +37,7 @@ def surroundings_of(script: Path, source: str, output: Path) -> Surroundings:
     script = script.parent.resolve() / script.name
     tops = list(dict.fromkeys([Path.cwd(), script.parent]))
     tree = trees.parse(source)
-    modules = _modules_beside(tree, script.parent, script.parent, {})
+    modules = modules_beside(tree, script.parent, script.parent, {})
     copied = {*cheap_to_copy(script, [output.resolve()]), *modules}
     too_large, relative = [], {}
     for node, text in (found for one in (tree, *modules.values()) for found in _paths_in(one)):
@@ -59,75 +58,6 @@ def surroundings_of(script: Path, source: str, output: Path) -> Surroundings:
         tuple(dict.fromkeys(too_large)),
         frozenset(str(path.relative_to(script.parent)) for path in modules),
     )
-
-
-def with_modules_inside(source: str, folder: Path) -> str:
-    """Return the source with the code of each module beside it in the place of its import."""
-    return ast.unparse(ast.fix_missing_locations(_merged(source, folder, folder, set()))) + "\n"
-
-
-def _merged(source: str, here: Path, folder: Path, seen: set[Path]) -> ast.Module:
-    tree = ast.parse(source, "<reduced>")
-    edit: dict[ast.AST, ast.AST | list[ast.AST]] = {}
-    prefixes = set()
-    for node in (one for one in trees.walk(tree) if isinstance(one, trees.IMPORTS)):
-        new: list[ast.AST] = []
-        for alias in node.names:
-            files, is_module = _files_for(node, alias, here, folder)
-            for path in (one for one in files if one not in seen):
-                seen.add(path)
-                module = _merged(read_source(path), path.parent, folder, seen)
-                new += [one for one in module.body if not is_opening(one) and not is_main(one)]
-            if not files:
-                new.append(type(node)(**{**vars(node), "names": [alias]}))
-            elif is_module:
-                prefixes.add(alias.asname or alias.name)
-            elif alias.asname:
-                new += trees.statements(f"{alias.asname} = {alias.name}")
-        edit[node] = new
-    for part in ast.walk(tree):
-        if isinstance(part, ast.Attribute) and ast.unparse(part.value) in prefixes:
-            edit[part] = ast.Name(part.attr, part.ctx)
-    return trees.rebuilt(tree, edit)
-
-
-def is_main(statement: ast.stmt) -> bool:
-    """Say whether it runs only when its module is the script."""
-    return isinstance(statement, ast.If) and "__name__ == '__main__'" in ast.unparse(statement.test)
-
-
-def read_source(path: Path) -> str:
-    """Return a file's code in one form, whatever its encoding, and without its comments."""
-    return ast.unparse(ast.parse(path.read_bytes(), str(path))) + "\n"
-
-
-def _files_for(
-    node: ast.Import | ast.ImportFrom, alias: ast.alias, here: Path, folder: Path
-) -> tuple[list[Path], bool]:
-    """Return the user's files that an import runs, and whether it names a module."""
-    level, package = getattr(node, "level", 0), getattr(node, "module", None)
-    parts = [*(package.split(".") if package else ()), *alias.name.split(".")]
-    if not level and parts[0] in TOP_LEVEL_MODULES:  # a checkout of a library is no user's code
-        return [], False
-    start = [here, *here.parents][level - 1] if level else folder
-    places = [start.joinpath(*parts[: at + 1]) for at in range(len(parts))]
-    files = [
-        [*filter(Path.is_file, (one / "__init__.py", Path(f"{one}.py")))][:1] for one in places
-    ]
-    return [path for some in files for path in some if path.is_relative_to(folder)], bool(files[-1])
-
-
-def _modules_beside(
-    tree: ast.Module, here: Path, folder: Path, found: dict[Path, ast.Module]
-) -> dict[Path, ast.Module]:
-    for node in (one for one in ast.walk(tree) if isinstance(one, trees.IMPORTS)):
-        for path in (
-            one for alias in node.names for one in _files_for(node, alias, here, folder)[0]
-        ):
-            if path not in found:
-                found[path] = trees.parse(read_source(path))
-                _modules_beside(found[path], path.parent, folder, found)
-    return found
 
 
 def _paths_in(tree: ast.Module) -> Iterator[tuple[ast.AST, str]]:

@@ -1,0 +1,33 @@
+"""Single steps on a script's source, which need no run."""
+
+from types import SimpleNamespace
+
+from pixelfault.reduce import folding
+from pixelfault.reduce.modules import with_modules_inside
+from pixelfault.reduce.program import Program
+
+
+def test_merged_modules_keep_their_names_apart(script, tmp_path):
+    script("", "lib/__init__.py")
+    script("SIZE = 2\ndef boxes(SIZE=5): return SIZE\ndef side(): return SIZE", "lib/augment.py")
+    script("SIZE = 3\ndef load(): return SIZE", "data.py")
+    source = """
+from lib import augment
+from data import SIZE, load as read
+def main():
+    boxes = augment.boxes(SIZE=7)
+    return boxes, augment.side(), augment.SIZE, SIZE, read()
+result = main()
+"""
+    merged, namespace = with_modules_inside(source, tmp_path), {}
+    exec(merged, namespace)
+    assert "import" not in merged
+    assert namespace["result"] == (7, 2, 2, 3, 3)
+
+
+def test_the_failing_assignment_stays_when_what_reads_it_goes():
+    program = Program(
+        "import cv2\nother = 1\nsize = 0\nmask = cv2.blur(size)\nprint(mask, other)\n"
+    )
+    edit = next(folding.only_what_is_needed(SimpleNamespace(program=program, lines=[4])))
+    assert program.edited(edit).source == "import cv2\nsize = 0\ncv2.blur(size)\n"
