@@ -86,6 +86,17 @@ def test_the_process_starts_as_it_would_alone(script, tmp_path):
         assert seen(PYTHON, "-m", "pixelfault", "watch", "--") == seen()
 
 
+def test_following_an_import_imports_nothing(cli):
+    code = """if True:
+        import sys
+        sys.modules.pop("threading", None)
+        sys.modules["importlib.util"] = None  # as unusable as while it imports `threading` itself
+        import threading
+    """
+    process = cli("watch", "--", PYTHON, "-c", code)
+    assert (process.returncode, process.stderr) == (0, "")
+
+
 def test_the_users_sitecustomize_runs_once_in_each_process(cli, script, tmp_path):
     script("import sys\nsys.runs = getattr(sys, 'runs', 0) + 1", "mine/sitecustomize.py")
     path = script("""

@@ -19,11 +19,11 @@ class _Finder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name != self.name or self.searching:
             return None
-        import importlib.util  # only now: it would slow the start of every watched process
-
+        # Not through `importlib.util`, which may be the half-made module that imports this one.
+        finders = [one for one in sys.meta_path if hasattr(one, "find_spec")]
         self.searching = True
         try:
-            spec = importlib.util.find_spec(name)
+            spec = next(filter(None, (one.find_spec(name, path, target) for one in finders)), None)
         finally:
             self.searching = False
         loader: Any = spec and spec.loader
