@@ -6,13 +6,18 @@ from dataclasses import dataclass, replace
 
 from pixelfault.cases.case import Case
 from pixelfault.cases.corpus import load_corpus
+from pixelfault.diagnosis import calls
 from pixelfault.diagnosis.diagnosis import Cause, Diagnosis
-from pixelfault.diagnosis.from_log import diagnose_log
+from pixelfault.diagnosis.explanation import explain
+from pixelfault.dumps.native import fault_in
 from pixelfault.libraries import library_of
 from pixelfault.stacks.requirements import satisfied
+from pixelfault.watch.evidence import given
 from pixelfault.watch.findings import Finding
 
 _WORKAROUNDS = 2
+_THINLY = "the known cases agree in the call and the installed release, but in nothing rarer"
+_INSIDE_A_CALL = (Cause.NATIVE_CRASH, Cause.BUSY_LOOP)
 _NO_LIBRARY_BUG = (Cause.SHARED_MEMORY, Cause.BROKEN_ENVIRONMENT)
 
 
@@ -41,16 +46,27 @@ def with_cases(finding: Finding) -> Diagnosis:
     record = finding.process.record if finding.process else None
     installed = installed_on(record.notes.import_path if record else [])
     corpus = {case.name: case for case in load_corpus() if not installed.rules_out(case)}
-    names = diagnosis.cases
+    names, text = diagnosis.cases, "\n".join(map(str, finding.dumps))
     if not names:
-        text = "\n".join(map(str, finding.dumps))
         before = record.calls_before if record else ()
-        names = diagnose_log(text, diagnosis.call, before, list(corpus.values())).cases
+        read = explain(text, list(corpus.values()), diagnosis.call, before)
+        names = read.diagnosis.cases
+        if not names and diagnosis.call and diagnosis.cause in _INSIDE_A_CALL:
+            return _with_leads(diagnosis, [one for one in read.leads if installed.has_live(one)])
     cases = [corpus[name] for name in names if name in corpus]
+    if fault_in(text).heap:
+        cases.sort(key=lambda case: not any(entry.heap for entry in case.entries))
     cases.sort(key=lambda case: not installed.has_live(case))
     avoidable = [case for case in cases if case.workaround][:_WORKAROUNDS]
     advice = (*(f"If it is {one.name}: {one.workaround}" for one in avoidable), *diagnosis.advice)
     return replace(diagnosis, cases=tuple(case.name for case in cases), advice=advice)
+
+
+def _with_leads(diagnosis: Diagnosis, leads: Sequence[Case]) -> Diagnosis:
+    """Name the live cases of the very call that failed. That is too little to advise on."""
+    names = tuple(case.name for case in leads if calls.among(case, given(diagnosis.call)))
+    evidence = (*diagnosis.evidence, _THINLY) if names else diagnosis.evidence
+    return replace(diagnosis, cases=names, evidence=evidence)
 
 
 def installed_on(import_path: Sequence[str]) -> Installed:
