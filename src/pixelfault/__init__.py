@@ -9,10 +9,20 @@ from pixelfault import moved  # noqa: F401 (importing it makes old names work)
 from pixelfault.errors import SetupError
 
 if TYPE_CHECKING:
-    from pixelfault.api import bisect, check, explain, reduce, run, scan
+    from pixelfault.api import bisect, check, compare, explain, reduce, run, scan
 
 __version__ = "0.1.0"
-__all__ = ["SetupError", "__version__", "bisect", "check", "explain", "reduce", "run", "scan"]
+__all__ = [
+    "SetupError",
+    "__version__",
+    "bisect",
+    "check",
+    "compare",
+    "explain",
+    "reduce",
+    "run",
+    "scan",
+]
 
 
 class _Feature(ModuleType):

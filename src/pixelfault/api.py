@@ -18,6 +18,7 @@ from pixelfault.units import parse_seconds, parse_size
 if TYPE_CHECKING:
     from pixelfault.bisect.records import ReleaseResult
     from pixelfault.check.trial import CheckResult
+    from pixelfault.compare.results import CompareResult, CompareResults
     from pixelfault.diagnosis.diagnosis import Diagnosis
     from pixelfault.explain.wording import MatchResult
     from pixelfault.reduce.results import ReduceResult
@@ -233,6 +234,58 @@ def scan(
         containers=containers,
     )
     return carry_out(request, progress, on_result)
+
+
+@_os_errors_as_setup_errors()
+def compare(
+    path: Name,
+    *more_paths: Name,
+    stack: str | None = None,
+    python: Name | None = None,
+    requirements: Names = None,
+    loader: str | None = None,
+    to_loader: str | None = None,
+    to_stack: str | None = None,
+    to_python: Name | None = None,
+    to_requirements: Names = None,
+    exact: bool = False,
+    extensions: str | Iterable[str] | None = None,
+    column: str | None = None,
+    containers: bool = False,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    memory: int | str | None = None,
+    artifacts: Name | None = None,
+    progress: Progress = silent,
+    on_result: "Callable[[CompareResult], object] | None" = None,
+) -> "CompareResults":
+    """Say whether each sample's pixels change between two loaders, or two environments."""
+    from pixelfault.compare import comparison
+    from pixelfault.samples.loader import choose_loader
+    from pixelfault.samples.source import EXTENSIONS, Source, absolute, parse_extensions
+
+    if "" in (path, *more_paths, loader, to_loader, to_stack, to_python, extensions, column):
+        raise SetupError("An argument is empty. Give it a value, or leave it out.")
+    elsewhere = sum(map(bool, (to_stack, to_python, to_requirements)))
+    if elsewhere > 1 or not (elsewhere or to_loader):
+        raise SetupError(
+            "Say what to compare with: --to-loader, or one of --to-stack, --to-python and "
+            "--to-with, or both."
+        )
+    first, *others = (absolute(os.fspath(one)) for one in (path, *more_paths))
+    wanted = EXTENSIONS if extensions is None else parse_extensions(_joined(extensions, ","))
+    choice = _choice(stack, python, requirements)
+    request = comparison.Request(
+        Source(first, wanted, column, more_paths=tuple(others), with_containers=containers),
+        (choose_loader(loader, None, None), choose_loader(to_loader or loader, None, None)),
+        (choice, _choice(to_stack, to_python, to_requirements) or choice),
+        comparison.DEFAULT_TIMEOUT if timeout is None else parse_seconds(timeout),
+        comparison.DEFAULT_MEMORY if memory is None else _bytes(memory),
+        exact,
+        jobs,
+        Path(artifacts) if artifacts else None,
+    )
+    return comparison.compare(request, progress, on_result)
 
 
 @_os_errors_as_setup_errors()

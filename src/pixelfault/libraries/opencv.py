@@ -22,7 +22,8 @@ def _make_loader(as_stored: bool) -> Load:
 def _to_rgb(image: Any) -> Any:
     import cv2
 
-    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if image.shape[2:] == (3,) else image
+    is_bgr = image is not None and image.shape[2:] == (3,)
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB, dst=image) if is_bgr else image
 
 
 LIBRARY = Library(

@@ -39,9 +39,7 @@ def look_of(returned: Any, path: str | None) -> str:
 
 def _fields(value: Any, name: str, depth: int) -> Iterator[Field]:
     if is_pillow(value):
-        bands = len(value.getbands())  # the shape is the one that NumPy would give it
-        shape = [value.height, value.width, bands][: 2 if bands == 1 else 3]
-        yield name, shape, _PILLOW_DTYPES.get(value.mode[:2], "uint8")
+        yield (name, *pillow_form(value))
     elif _is_array(value):
         yield name, [int(side) for side in value.shape], str(value.dtype).rpartition(".")[2]
     elif depth and isinstance(value, Mapping):
@@ -58,6 +56,13 @@ def _fields(value: Any, name: str, depth: int) -> Iterator[Field]:
 
 def is_pillow(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+
+
+def pillow_form(image: Any) -> tuple[list[int], str]:
+    """Return the shape and dtype that NumPy would give it."""
+    bands = len(image.getbands())
+    shape = [image.height, image.width, bands][: 2 if bands == 1 else 3]
+    return shape, _PILLOW_DTYPES.get(image.mode[:2], "uint8")
 
 
 def _is_array(value: Any) -> bool:

@@ -14,7 +14,14 @@ from pixelfault.errors import SetupError
 from pixelfault.report.plot import Plot, plot_of
 from pixelfault.runner.records import FORMAT, Record
 
-_FILES = ("results.jsonl", "result.json", "bisect.json", "scan.json", "diagnosis.json")
+_FILES = (
+    "results.jsonl",
+    "result.json",
+    "bisect.json",
+    "scan.json",
+    "diagnosis.json",
+    "compare.json",
+)
 _RUN_FIELDS = ("environment", "library", "versions", "expected", "as_expected", "surprise")
 _MAX_DUMPS, _DUMP_LENGTH = 10, 20_000
 
@@ -39,6 +46,7 @@ class Results:
     folders: dict[str, Path] = field(default_factory=dict)
     """Where each record's `artifacts` folder is now."""
     diagnoses: list[Diagnosed] = field(default_factory=list)
+    comparisons: list[Record] = field(default_factory=list)
 
     def evidence(self, record: Record, limit: int) -> str:
         """The record's dump, or with none the end of its stderr."""
@@ -71,6 +79,8 @@ def load(sources: Sequence[Path]) -> Results:
                 results.bisections.append(record)
             elif record.get("kind") == "scan":
                 results.scans.append(record)
+            elif record.get("kind") == "compare":
+                results.comparisons.append(record)
             elif "cause" in record and "advice" in record:
                 results.diagnoses.append(_diagnosed(path, record))
             elif "target" in record:
@@ -81,7 +91,7 @@ def load(sources: Sequence[Path]) -> Results:
     results.runs = list(runs.values())
     results.diagnoses += _undiagnosed(sources)
     found = (results.runs, results.findings, results.bisections, results.scans, results.diagnoses)
-    if not any(found):
+    if not (any(found) or results.comparisons):
         raise SetupError(
             f"There are no results in {', '.join(map(str, sources))}. Give the --artifacts folder "
             "of an earlier command, or a file saved from `pixelfault run --json`."

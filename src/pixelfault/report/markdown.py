@@ -72,6 +72,15 @@ def render_markdown(results: Results) -> str:
             for one in scan.get("unexplained", ())
         ],
     )
+    parts += _table(
+        "Comparisons",
+        ("Dataset", "First", "Second", "Cause", "Samples"),
+        [
+            (one["root"], *one["sides"], cause, count)
+            for one in results.comparisons
+            for cause, count in one["counts"].items()
+        ],
+    )
     return "\n\n".join(parts) + "\n"
 
 

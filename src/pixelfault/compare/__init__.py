@@ -1,0 +1,1 @@
+"""`pixelfault compare`: will the pixels change between two loaders, or two environments?"""

@@ -1,0 +1,111 @@
+import base64
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from PIL import Image, ImageOps
+
+from pixelfault.compare.causes import difference
+from pixelfault.compare.drawing import drawing_of, drawing_of_difference
+from pixelfault.compare.pixels import identical
+
+RANDOM = np.random.default_rng(0)
+RGB = np.asarray(Image.fromarray(RANDOM.integers(20, 236, (4, 5, 3), np.uint8)).resize((50, 40), 2))
+GREY = RGB[..., :1]
+ALPHA = RANDOM.integers(0, 256, (40, 50, 1), np.uint8)
+DEEP = GREY.astype(np.uint16) * 257
+JPEG = ["jpeg", "subsampled"]
+
+
+def changed(amount, where=np.s_[:]):
+    picture = RGB.astype(int)
+    picture[where] += amount
+    return picture.clip(0, 255).astype(np.uint8)
+
+
+def blended(background):
+    return (RGB * (ALPHA / 255) + background * (1 - ALPHA / 255)).round().astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("cause", "first", "second", "traits"),
+    [
+        ("rounding", RGB, changed(RANDOM.integers(-4, 5, RGB.shape)), JPEG),
+        ("unknown", RGB, changed(1, np.s_[3, 3]), ["png"]),
+        ("unknown", RGB, changed(5, np.s_[3, 3]), JPEG),
+        ("unknown", RGB, changed(3), JPEG),
+        ("unknown", RGB, GREY.repeat(3, 2), JPEG),
+        ("unknown", RGB, changed(60, np.s_[:9]), [*JPEG, "rotated", "orientation 3"]),
+        ("unknown", RGB, changed(-19), ["png", "alpha"]),
+        ("unknown", RGB, changed(9), ["png", "16 bits"]),
+        ("unknown", RGB, changed(9), ["png", "palette"]),
+        ("bit-depth", GREY, DEEP, ["png", "16 bits"]),
+        ("bit-depth", np.full_like(RGB, 255), GREY.repeat(3, 2), ["png", "16 bits"]),
+        ("dtype", RGB, RGB / 255, JPEG),
+        ("palette", RGB, ALPHA, ["png", "palette"]),
+        ("alpha", RGB, np.dstack([RGB, ALPHA]), ["png", "alpha"]),
+        ("alpha", RGB, blended(0), ["tiff", "alpha"]),
+        ("alpha", blended(255), RGB, ["png", "alpha"]),
+        ("cmyk", RGB, np.dstack([~RGB, ALPHA]), ["jpeg", "cmyk"]),
+        ("channels", GREY.repeat(3, 2), GREY, ["png", "gray"]),
+        ("channel-order", RGB, RGB[..., ::-1], JPEG),
+        ("size", RGB, RGB[::2, ::2], JPEG),
+        ("frames", RGB, np.stack([RGB, RGB]), ["gif"]),
+    ],
+)
+def test_a_cause_needs_its_evidence_whichever_side_comes_first(cause, first, second, traits):
+    assert difference(first, second, traits).cause == cause
+    assert difference(second, first, traits).cause == cause
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_each_exif_orientation_is_known_with_the_side_that_obeys_it(orientation):
+    image = Image.fromarray(RGB)
+    image.getexif()[274] = orientation
+    traits = ["jpeg", "rotated", f"orientation {orientation}"]
+    found = difference(RGB, np.asarray(ImageOps.exif_transpose(image)), traits)
+    assert found.cause == "rotation"
+    assert f"only the second obeys EXIF orientation {orientation}" in found.detail
+
+
+def test_colour_that_is_stretched_another_way_is_a_change_with_its_own_cause():
+    blocks = Image.fromarray(RANDOM.integers(60, 196, (4, 4, 3), np.uint8)).resize((60, 60), 0)
+    luma, *chroma = blocks.convert("YCbCr").split()
+
+    def stretched(how):
+        planes = [one.reduce(2).resize(luma.size, how) for one in chroma]
+        return np.asarray(Image.merge("YCbCr", [luma, *planes]).convert("RGB"))
+
+    assert difference(stretched(0), stretched(2), JPEG).cause == "jpeg-chroma"
+    assert difference(stretched(0), stretched(2), ["jpeg"]).cause == "unknown"
+
+
+SHAPES = st.tuples(st.integers(1, 3), st.integers(1, 3), st.integers(1, 5))
+PICTURES = arrays(st.sampled_from(["u1", "u1", "u2", "i4", "f4", "?"]), SHAPES)
+TRAITS = ["jpeg", "subsampled", "alpha", "cmyk", "palette", "16 bits", "under 8 bits"]
+
+
+@pytest.mark.filterwarnings("error")
+@given(PICTURES, PICTURES, st.lists(st.sampled_from(TRAITS)))
+def test_any_two_pictures_are_judged_and_drawn(first, second, traits):
+    equal = first.dtype == second.dtype and np.array_equal(first, second, equal_nan=True)
+    assert (difference(first, second, traits).cause is None) == equal
+    assert identical(first, first.copy())
+    assert equal or not identical(first, second)
+    for drawing in (drawing_of(first, traits), drawing_of_difference(first, second)):
+        opened(drawing).load()
+
+
+def opened(drawing):
+    return Image.open(io.BytesIO(base64.b64decode(drawing.png)))
+
+
+def test_one_changed_value_shows_in_a_large_pictures_difference():
+    first = np.zeros((1000, 2000, 3), np.uint8)
+    second = first.copy()
+    second[501, 1003, 2] = 1
+    assert not identical(first, second)
+    assert np.count_nonzero(opened(drawing_of_difference(first, second))) == 1
