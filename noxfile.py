@@ -143,7 +143,7 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """Run the scripts in benchmarks/, or one of them: -- startup."""
-    install(session, "suite")
+    install(session, "all")
     names = session.posargs[:1] or [path.stem for path in sorted(ROOT.glob("benchmarks/[!_]*.py"))]
     for name in names:
         session.run("python", f"benchmarks/{name}.py", *session.posargs[1:])

@@ -168,6 +168,10 @@ def scan(
     extensions: str | Iterable[str] | None = None,
     column: str | None = None,
     containers: bool = False,
+    draws: int | None = None,
+    seed: int | None = None,
+    index: int | None = None,
+    strict: bool = False,
     jobs: int | None = None,
     timeout: float | None = None,
     memory: int | str | None = None,
@@ -217,6 +221,7 @@ def scan(
             settings.DEFAULT_MEMORY if memory is None else _bytes(memory),
             cold,
             os.getcwd() if chosen.file else "/",
+            settings.seeds_of(seed, draws),
         ),
         _choice(stack, python, requirements),
         EXTENSIONS if extensions is None else parse_extensions(_joined(extensions, ",")),
@@ -232,6 +237,8 @@ def scan(
         more_paths=tuple(targets[1:]),
         column=column,
         containers=containers,
+        index=index,
+        strict=strict,
     )
     return carry_out(request, progress, on_result)
 

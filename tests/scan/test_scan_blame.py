@@ -154,6 +154,6 @@ def test_a_format_that_the_loader_never_claimed_is_passed_over(
     chosen = loader("from PIL import Image\nload = Image.open") if own else ()
     found = outcomes(*chosen, "--extensions", "png,hdr,tar", "--quarantine", "held")
     assert found == {"a.png": "ok", "bad.png": "error"}
-    assert "in a format that the loader does not read: 2" in scan.stderr
+    assert f"in a format that the loader does not read: {1 + own}" in scan.stderr
     assert sorted(os.listdir(data)) == ["a.png", "shard.tar", "sky.hdr"]
-    assert_refused(cli("scan", data, *chosen, "--extensions", "tar"), "Nothing was judged")
+    assert_refused(cli("scan", data, *chosen, "--extensions", "hdr"), "Nothing was judged")

@@ -180,8 +180,11 @@ def test_containers_among_loose_images_are_opened_on_request(cli, data, images):
     process = cli("scan", data)
     assert process.returncode == 0
     assert "--containers" in process.stdout
-    assert "a.tar[1.jpg]" in cli("scan", data, "--containers").stdout
-    assert_refused(cli("scan", data, "--containers", "--quarantine", "held"), "--good")
+    process = cli("scan", data, "--containers", "--quarantine", "held")
+    assert "a.tar[1.jpg]" in process.stdout
+    assert "Moved 0" in process.stdout
+    assert "does not apply" in process.stderr
+    assert_refused(cli("scan", data / "a.tar", "--quarantine", "held"), "does not apply", "--good")
 
 
 def test_a_pattern_names_its_missing_shard(data):

@@ -6,7 +6,7 @@ import pytest
 from support import assert_refused
 
 from pixelfault.libraries import LOADERS
-from pixelfault.paths import PACKAGE
+from pixelfault.paths import PACKAGE, data_dir
 
 NEW_LIBRARY = """
     import os
@@ -29,6 +29,7 @@ def test_a_new_file_brings_a_loader_with_its_formats_and_variables(
     cli, outcomes, images, data, script, cli_variables, tmp_path
 ):
     shutil.copytree(PACKAGE, tmp_path / "src" / "pixelfault")
+    (tmp_path / "corpus").symlink_to(data_dir("corpus"))
     script(NEW_LIBRARY, "src/pixelfault/libraries/toy.py")
     cli_variables["PYTHONPATH"] = str(tmp_path / "src")
     images("a.png", "bad.png", "bad.gif")

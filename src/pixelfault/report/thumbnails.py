@@ -45,7 +45,8 @@ def thumbnails(scans: list[Record], choice: Choice) -> dict[str, str]:
 def _local_sample(example: Record) -> Sample | None:
     """A report fetches nothing, and opens only what is still there."""
     if not example.get("key"):
-        return os.path.abspath(example["path"]) if os.path.isfile(example["path"]) else None
+        path = example.get("file") or example["path"]
+        return os.path.abspath(path) if os.path.isfile(path) else None
     with suppress(ValueError, TypeError):
         member = from_key(os.fsencode(example["key"]))
         if isinstance(member, Member) and not is_url(member.path):

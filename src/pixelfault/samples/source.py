@@ -60,6 +60,7 @@ class Source:
         self.passed_over: Counter[str] = Counter()
         self.kinds: set[str] = set()
         """These kinds of container were met, with `download` for a remote image."""
+        self.has_local_files = False
         self._present = 0
 
     def __iter__(self) -> Iterator[Listed]:
@@ -178,7 +179,10 @@ class Source:
         self._present += 1
         if is_url(path):
             self.kinds.add("download")
-        yield Listed(_sample_at(path), stamp)
+            yield Listed(_sample_at(path), stamp)
+        else:
+            self.has_local_files = True
+            yield Listed(path, stamp)
 
     def _members(self, path: str, stamp: str | None) -> Iterator[Listed]:
         kind = containers.kind_of(path)

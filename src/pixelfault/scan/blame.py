@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pixelfault.cases.outcome import Outcome
 from pixelfault.runner.job import Result
 from pixelfault.samples.sample import Member
-from pixelfault.scan.finding import FAILED, Finding, of_death, of_fault
+from pixelfault.scan.finding import FAILED, OK, SAID, WARNING, Finding, of_death, of_fault
 from pixelfault.scan.loader_process import Attempt, Fields, LoaderProcess
 from pixelfault.scan.messages import Messages
 from pixelfault.scan.review import Reviewed, review
@@ -60,6 +60,7 @@ def judge_batch(
 ) -> Judged:
     started = time.monotonic()
     stage = lane.stage
+    lane.looks.clear()
     faults = stage.replace([one for one in items if isinstance(one, Member)])
     readable = [
         stage.located(one) if isinstance(one, Member) else one for one in items if one not in faults
@@ -70,6 +71,9 @@ def judge_batch(
         waiting += filter(None, inquiry.settle(waiting.pop()))
     judged = inquiry.conclude(known_good)
     for item in readable:
+        if (finding := judged.findings[item]).outcome in (OK, WARNING, SAID):
+            look, file = lane.looks[item]
+            judged.findings[item] = finding._replace(look=look, file=file)
         if isinstance(item, Member) and item.span:
             if item in judged.deaths:
                 judged.copies[item] = stage.extension(item), item.span.read()
@@ -207,6 +211,10 @@ def _finding(item: Item, death: _Death) -> Finding:
     if death.victim is not None:
         when = " at the next file, which is healthy alone"
     finding = of_death(item, death.result, when)
+    if death.victim is None:
+        # Once the loader has returned, any of the draws may have done the damage.
+        seed = None if death.attempt.logged else death.attempt.seed
+        finding = finding._replace(file=death.attempt.file, seed=seed)
     return finding._replace(lasting=True) if death.attempt.spun else finding
 
 

@@ -19,6 +19,7 @@ from pixelfault.stacks.environment import Environment
 
 FORMAT = 2
 _PROCESS_VARIABLES = ("PYTHONPATH", "PYTHONWARNINGS", "LD_LIBRARY_PATH", "LD_PRELOAD")
+_TRAITS_CODE = LOADING_CODE.with_name("traits.py")
 _CODE_OF_FORMAT_1 = Path(__file__).with_name("format_1_digests.txt")
 """The digests of the code that wrote format 1, which are part of those files' names."""
 
@@ -29,7 +30,8 @@ def cache_path(plan: LoadSettings, environment: Environment, sources: Sequence[s
     built_in = plan.loader.built_in
     library = [PACKAGE / "libraries" / f"{built_in}.py"] if built_in else []
     facts = [
-        *map(_digest, sorted(LOADING_CODE.glob("*.py")) + library),
+        *map(_digest, [*sorted(LOADING_CODE.glob("*.py")), _TRAITS_CODE, *library]),
+        str(plan.seeds),
         *map(_digest, sources),
         _library_variables(built_in),
         [inherited.get(name) for name in _PROCESS_VARIABLES],
@@ -42,6 +44,8 @@ def format_1_path(
 ) -> Path | None:
     """Return the same scan's cache in format 1, if that format's key covers this scan."""
     built_in = settings.loader.built_in
+    if settings.seeds != range(1):
+        return None
     if _library_variables(built_in) or (
         built_in == "opencv" and settings.channels and settings.min_size
     ):
@@ -119,7 +123,8 @@ class Cache:
             self._database.execute("ATTACH ? AS earlier", (os.fsencode(earlier),))
             self._database.execute(
                 """INSERT OR IGNORE INTO cache.known
-                   SELECT * FROM earlier.known WHERE holds(item, outcome, detail)"""
+                   SELECT *, NULL, NULL, NULL FROM earlier.known
+                   WHERE holds(item, outcome, detail)"""
             )
             self._database.execute("DETACH earlier")
 

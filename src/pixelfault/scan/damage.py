@@ -17,6 +17,7 @@ Bytes = mmap.mmap | bytes
 UNREADABLE = "cannot be read"
 _HUGE_PIXELS = 89_478_485  # where Pillow starts to warn of a decompression bomb
 _MOST_PARTS = 100_000
+_FRAME_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _OTHER_CONTENT = [
     (rb"(?is)(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<(!doctype html|html|head|body)", "an HTML page"),
     (rb"(\xef\xbb\xbf)?\s*<[?\w]", "XML"),
@@ -121,20 +122,37 @@ def _png(data: Bytes, outcome: str) -> Iterator[str]:
 
 def _jpeg(data: Bytes, outcome: str) -> Iterator[str]:
     at, components = 2, 0
-    # Segment by segment, since an EXIF thumbnail has markers of its own.
-    for _ in range(_MOST_PARTS):
+    for at in _segments(data):
         if at + 10 > len(data):
             yield "truncated JPEG"
-        marker = data[at + 1]
         if data[at] != 0xFF:
             return
-        if marker == 0xDA:
-            break
-        if 0xC0 <= marker <= 0xCF and marker not in (0xC4, 0xC8, 0xCC):
+        if data[at + 1] in _FRAME_MARKERS:
             height, width, components = struct.unpack_from(">HHB", data, at + 5)
             yield from _size(width, height)
-        at += 1 if marker == 0xFF else 2 + int.from_bytes(data[at + 2 : at + 4])
     if data.find(b"\xff\xd9", at) < 0:
         yield "truncated JPEG"
     if components == 4 and outcome == "error":
         yield "a CMYK JPEG"
+
+
+def _segments(data: Bytes) -> Iterator[int]:
+    """Yield where each starts, up to the pixels. An EXIF thumbnail's own markers are passed by."""
+    at = 2
+    for _ in range(_MOST_PARTS):
+        yield at
+        if data[at] != 0xFF or data[at + 1] == 0xDA:
+            return
+        at += 1 if data[at + 1] == 0xFF else 2 + int.from_bytes(data[at + 2 : at + 4])
+
+
+def size_in_header(sample: Sample) -> tuple[int, int] | None:
+    """Return the width and height of a JPEG or a PNG."""
+    with suppress(OSError, IndexError, struct.error), _bytes_of(sample) as data:
+        if data[:8] == PNG_SIGNATURE:
+            return struct.unpack_from(">II", data, 16)
+        for at in _segments(data) if data[:2] == b"\xff\xd8" else ():
+            if data[at + 1] in _FRAME_MARKERS:
+                height, width = struct.unpack_from(">HH", data, at + 5)
+                return width, height
+    return None

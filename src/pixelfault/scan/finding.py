@@ -21,7 +21,7 @@ UNCLAIMED = "unclaimed"
 """This is stored, never reported: the file is in a format that the loader does not know."""
 SAID = "said"
 """This is stored, and becomes `ok` if every file of the scan says the same, or else a warning."""
-_OUR_LOADERS = "pixelfault/libraries/"
+_OUR_LOADERS = ("pixelfault/libraries/", "pixelfault/probe/")
 _CAUSE_LENGTH = 100
 _DETAIL_LENGTH = 400
 _OPEN_FILE = re.compile(r"<_io\.\w+ name=.*>")
@@ -42,6 +42,14 @@ class Finding(NamedTuple):
     artifacts: str | None = None
     lasting: bool = True
     """It is confirmed as the file's own doing. Otherwise it is neither cached nor moved."""
+    look: str = ""
+    """It says what was decoded, as `notes.read_look` reads it."""
+    file: str | None = None
+    """A dataset's item opened this file."""
+    seed: int | None = None
+    """A dataset's item failed in the draw with this seed."""
+    notes: str = ""
+    """Each note has a line. They depend on the other samples, so they are never cached."""
 
 
 HEALTHY = Finding()
@@ -69,7 +77,9 @@ def of_logged(item: Item, fields: "Fields", read_bytes: bool = True) -> Finding:
     lasting = outcome not in ("broken", "skip") and not fields.get("system")
     cause = fields.get("cause") or (lasting and read_bytes and _damage(item, outcome)) or ""
     lasting = lasting and not cause.startswith(UNREADABLE)
-    return _finding(outcome, cause, texts)._replace(lasting=lasting)
+    return _finding(outcome, cause, texts)._replace(
+        lasting=lasting, file=fields.get("file"), seed=fields.get("seed")
+    )
 
 
 def of_death(item: Item, death: "Result", when: str) -> Finding:

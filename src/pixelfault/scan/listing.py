@@ -17,14 +17,18 @@ class Listing(Source):
     ) -> None:
         super().__init__(path, extensions, on_line=ledger.add_line, **options)
         self._store = ledger
+        self.records_sizes = False
 
     def fill(self, tick: Callable[[int], None]) -> None:
         self._store.add(self._stamped(tick))
 
     def _stamped(self, tick: Callable[[int], None]) -> Iterator[tuple[Sample, str | None]]:
-        for count, (sample, stamp, fault, _) in enumerate(self):
+        for count, (sample, stamp, fault, size) in enumerate(self):
             if count % 1024 == 0:
                 tick(count)
             if fault:
                 self._store.record({sample: of_fault(fault)}, decoded=False)
+            elif size:
+                self._store.add_size(sample, size)
+                self.records_sizes = True
             yield sample, stamp

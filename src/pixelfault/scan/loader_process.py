@@ -4,10 +4,10 @@ import contextlib
 import json
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import psutil
 
@@ -27,11 +27,13 @@ from pixelfault.units import format_size
 _PRELOAD = ("_pixelfault.probe.scan.batch",)
 _KEPT_STDERR = 256 * 1024
 _CONTROLS_FOR_CHECKS = 3
+_END_OF_STREAM = b"."
 _NO_CHECKS = "(it dies under malloc's checks, as when allocators are mixed, so they were off)"
 
 
 class Fields(TypedDict, total=False):
-    """The probe logs a line like this for each item. It is empty if the item is ok."""
+    """The probe logs a line like this for each item. It is empty if the item is ok, once
+    the driver has taken `imported`, and the `look` and `file` of one that decoded."""
 
     outcome: str
     cause: str
@@ -44,6 +46,9 @@ class Fields(TypedDict, total=False):
     complaint: str
     """The driver has chosen this one to report."""
     imported: dict[str, str | None]
+    look: str
+    file: str | None
+    seed: int
 
 
 class Ready(TypedDict, total=False):
@@ -52,6 +57,7 @@ class Ready(TypedDict, total=False):
     pid: int
     forkable: bool
     length: int | None
+    """A loader has none, nor has an iterable dataset."""
     sources: list[str]
 
 
@@ -66,6 +72,9 @@ class Attempt:
     """It is None if the process got through them all and ended cleanly."""
     spun: bool = False
     """It hung while using the CPU, which stalled storage does not make it do."""
+    file: str | None = None
+    seed: int | None = None
+    """A dataset had opened that file last, and was in the draw with this seed, as it died."""
 
     def ended_in(self, outcome: Outcome) -> bool:
         return self.death is not None and self.death.outcome is outcome
@@ -86,6 +95,8 @@ class LoaderProcess:
         """Each process says these once, whichever file it is given."""
         self.imported: dict[str, str | None] = {}
         """The loader imports these modules when it is called. The user's own have their file."""
+        self.looks: dict[Item, tuple[str, str | None]] = {}
+        """Each item that has decoded has its look, and a dataset's the file that it opened."""
         self.versions = environment.versions
         self._name = environment.name
         self._forks_each = True
@@ -171,47 +182,84 @@ class LoaderProcess:
         fork_each: bool = False,
         twice: bool = False,
     ) -> Attempt:
-        folder = self._folder()
-        log, stderr = folder / "log", folder / "stderr"
-        imported = list(self.imported) if fork_each else []
         stage = self.stage
         stage.add([one for one in items if not isinstance(one, int)])  # a control from elsewhere
         handles = [one if isinstance(one, int) else stage.handle(one) for one in items]
+        imported = list(self.imported) if fork_each else []
         order = {"items": handles, "fork_each": fork_each, "twice": twice, "imported": imported}
-        (folder / "order.json").write_text(json.dumps(order))
+        ending = self._carry_out(order, self.settings.seeds, plain)
+        assert ending.death
+        lines = (self._folder() / "log").read_bytes().split(b"\n")[:-1]
+        if not lines and fork_each:  # importing ahead has killed it
+            return Attempt({"forkable": False}, [], ending.death)
+        if not lines:
+            raise SetupError(self._why_not_ready(ending.death))
+        ready, *logged = json.loads(b"[" + b",".join(lines[: len(items) + 1]) + b"]")
+        for item, fields in zip(items, logged, strict=False):
+            self.imported.update(fields.pop("imported", ()))
+            if "look" in fields:
+                self.looks[item] = fields.pop("look"), fields.pop("file", None)
+        self._survives_checks |= not plain and any(map(decoded, logged))
+        death = ending.death
+        if death.outcome is Outcome.OK and len(logged) == len(items):
+            return Attempt(ready, logged, None)
+        return replace(ending, ready=ready, logged=logged, death=_as_a_death(death))
+
+    def stream(
+        self, most: int | None, seed: int, plain: bool, tick: Callable[[int], None]
+    ) -> tuple[Iterator[Fields], Attempt]:
+        """Read an iterable dataset. Its lines come from disk, until the next run."""
+        order = {"items": [most], "stream": True, "fork_each": False}
+        ending = self._carry_out(order, range(seed, seed + 1), plain, tick)
+        assert ending.death
+        log = self._folder() / "log"
+        if not log.stat().st_size:
+            raise SetupError(self._why_not_ready(ending.death))
+
+        def lines() -> Iterator[Fields]:
+            with log.open("rb") as file:
+                file.readline()
+                yield from (json.loads(line) for line in file if line.endswith(b"}\n"))
+
+        with log.open("rb") as file:
+            file.seek(-1, os.SEEK_END)
+            finished = ending.ended_in(Outcome.OK) and file.read() == _END_OF_STREAM
+        return lines(), replace(ending, death=None if finished else _as_a_death(ending.death))
+
+    def _carry_out(
+        self,
+        order: dict[str, Any],
+        seeds: range,
+        plain: bool,
+        tick: Callable[[int], None] | None = None,
+    ) -> Attempt:
+        """Return how the process ended, as if that were a death, and leave its log unread."""
+        folder = self._folder()
+        log, stderr = folder / "log", folder / "stderr"
+        (folder / "order.json").write_text(
+            json.dumps({**order, "seeds": [seeds.start, seeds.stop]})
+        )
         for path in (log, stderr):
             path.unlink(missing_ok=True)
             path.touch()
-        progress = _Progress(log, stderr)
+        progress = _Progress(log, stderr, tick)
         job = Job(
             PROBE_ENTRY,
             ("scan.batch", str(folder)),
             preload=None if plain or self.settings.cold else _PRELOAD,
-            timeout=self.settings.timeout if items else IMPORT_SECONDS,
+            timeout=self.settings.timeout if order["items"] else IMPORT_SECONDS,
             memory=self.settings.memory,
             cwd=Path(self.settings.cwd),
             made_progress=progress,
         )
         result = self._runner.run(self._unchecked if plain else self._environment, job)
-        lines = log.read_bytes().split(b"\n")[:-1]
-        if not lines and fork_each:  # importing ahead has killed it
-            return Attempt({"forkable": False}, [], result)
-        if not lines:
-            raise SetupError(self._why_not_ready(result))
-        ready, *logged = json.loads(b"[" + b",".join(lines[: len(items) + 1]) + b"]")
-        for fields in filter(None, logged):
-            self.imported.update(fields.pop("imported", {}))
-        self._survives_checks |= not plain and any(map(decoded, logged))
         if result.outcome is Outcome.OK and result.worker_signal:
             result = replace(result, outcome=Outcome.CRASH, signal=result.worker_signal)
-        if result.outcome is Outcome.OK and len(logged) == len(items):
-            return Attempt(ready, logged, None)
-        if result.outcome is Outcome.OK:
-            result = replace(result, outcome=Outcome.ERROR, detail="exited with status 0")
-        with stderr.open("rb") as file:
-            said = file.read(_KEPT_STDERR).decode(errors="replace")
+        if log.stat().st_size:  # from then on, the loader's stderr goes to our file
+            with stderr.open("rb") as file:
+                result = replace(result, stderr=file.read(_KEPT_STDERR).decode(errors="replace"))
         spun = result.outcome is Outcome.HANG and progress.cpu_seconds > self.settings.timeout / 2
-        return Attempt(ready, logged, replace(result, stderr=said), spun)
+        return Attempt({}, [], result, spun, *_in_flight(folder))
 
     def describe(self) -> Ready:
         """Check that the loader imports, and ask for its sources and the dataset's length."""
@@ -245,12 +293,30 @@ class LoaderProcess:
         self._scratch = self._stage = None
 
 
+def _as_a_death(result: Result) -> Result:
+    if result.outcome is Outcome.OK:
+        return replace(result, outcome=Outcome.ERROR, detail="exited with status 0")
+    return result
+
+
+def _in_flight(folder: Path) -> tuple[str | None, int | None]:
+    """Return the file and the seed in the record that a dataset's process has left."""
+    for path in folder.glob("*.record"):
+        from pixelfault.probe.recording import record
+
+        memory = path.read_bytes().ljust(record.SIZE, b"\0")
+        path.unlink()
+        seed = record.NUMBERS.unpack_from(memory)[record.INDEX]
+        return os.fsdecode(record.read(record.FILE, memory)) or None, seed
+    return None, None
+
+
 class _Progress:
     """Each item has the whole deadline, and importing the loader is outside it."""
 
-    def __init__(self, log: Path, stderr: Path) -> None:
-        self._log, self._stderr = log, stderr
-        self._size = 0
+    def __init__(self, log: Path, stderr: Path, tick: Callable[[int], None] | None) -> None:
+        self._log, self._stderr, self._tick = log, stderr, tick
+        self._size = self._lines = 0
         self._cpu_before: float | None = None
         self.cpu_seconds = 0.0
         """How much the process has used since its last item."""
@@ -263,6 +329,10 @@ class _Progress:
         if not self._size:
             return time.monotonic() < self._import_ends
         if self._size > before:
+            if self._tick:
+                with self._log.open("rb") as log:
+                    self._lines += os.pread(log.fileno(), self._size - before, before).count(b"\n")
+                self._tick(max(0, self._lines - 1))
             self._cpu_before, self.cpu_seconds = None, 0.0
             return True
         with contextlib.suppress(psutil.Error, ValueError, KeyError), self._log.open("rb") as log:

@@ -71,14 +71,34 @@ def _command(item: Item, settings: LoadSettings, environment: Environment) -> st
     if not isinstance(item, str):
         return None
     words = ["pixelfault", "scan", item, *environment.selector, "--loader", str(settings.loader)]
-    words += [
-        "--timeout",
-        f"{settings.timeout:g}",
-        "--memory",
-        format_size(settings.memory),
-        "--no-cache",
-    ]
-    words += ["--channels", ",".join(map(str, settings.channels))] if settings.channels else []
+    return shlex.join([*words, *_limits(settings), *_needs(settings), "--no-cache"])
+
+
+def _limits(settings: LoadSettings) -> Iterator[str]:
+    if settings.timeout != DEFAULT_TIMEOUT:
+        yield from ("--timeout", f"{settings.timeout:g}")
+    if settings.memory != DEFAULT_MEMORY:
+        yield from ("--memory", format_size(settings.memory))
+
+
+def _needs(settings: LoadSettings) -> Iterator[str]:
+    if settings.channels:
+        yield from ("--channels", ",".join(map(str, settings.channels)))
+    if settings.min_size:
+        yield from ("--min-size", "x".join(map(str, settings.min_size)))
+
+
+def replay_command(
+    item: Item, finding: Finding, settings: LoadSettings, environment: Environment
+) -> str | None:
+    """Return the command for an index's failing draw, or for all its draws if any may be it."""
+    if not isinstance(item, int) or finding.outcome == OK or finding.notes:
+        return None
+    loader, seeds = settings.loader, settings.seeds
+    words = ["pixelfault", "scan", *filter(None, [loader.argument]), "--dataset", str(loader)]
+    words += [*environment.selector, *_limits(settings), *_needs(settings), "--index", str(item)]
+    words += ["--seed", str(seeds.start if finding.seed is None else finding.seed)]
+    words += ["--draws", str(len(seeds))] if finding.seed is None and len(seeds) > 1 else []
     return shlex.join(words)
 
 
@@ -90,11 +110,7 @@ def reduce_command(
         return None
     file = item if isinstance(item, str) else next(Path(finding.artifacts).glob(f"{_COPY}*"), None)
     words = ["pixelfault", "reduce", str(file), "--loader", str(settings.loader)]
-    words += environment.selector
-    if settings.timeout != DEFAULT_TIMEOUT:
-        words += ["--timeout", f"{settings.timeout:g}"]
-    if settings.memory != DEFAULT_MEMORY:
-        words += ["--memory", format_size(settings.memory)]
+    words += [*environment.selector, *_limits(settings)]
     return shlex.join(words) if file else None
 
 

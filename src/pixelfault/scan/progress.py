@@ -15,6 +15,9 @@ class ScanProgress:
     def listing(self, found: int) -> None:
         self._report(Count(f"Listing: {found:,} files so far", found, frequent=True))
 
+    def streaming(self, read: int) -> None:
+        self._report(Count(f"Reading the stream: {read:,} items so far", read, frequent=True))
+
     def start_decoding(self) -> None:
         self._started = time.monotonic()
 

@@ -20,6 +20,7 @@ from pixelfault.samples.sample import stamp_of
 from pixelfault.samples.source import is_within
 from pixelfault.scan.finding import FAILED, WARNING, Finding
 from pixelfault.scan.moving import DRAFT, are_copies, move, to_disk
+from pixelfault.scan.settings import Item
 from pixelfault.scan.store import VerdictStore
 from pixelfault.terminal import printable, say
 
@@ -66,7 +67,7 @@ def quarantine(
     """Move the files whose fault is confirmed. Most of a dataset goes only with `even_most`."""
     count = MoveCount(progress=progress)
     outcomes = (*FAILED, WARNING) if with_warnings else FAILED
-    failing = sum(os.path.lexists(str(item)) for item, _ in ledger.verdicts(*outcomes))
+    failing = sum(_is_a_file(item) for item, _ in ledger.verdicts(*outcomes))
     if not failing:
         return count
     total = sum(ledger.counts().values())
@@ -80,7 +81,7 @@ def quarantine(
     def movable() -> Iterator[tuple[Path, Finding]]:
         for item, finding in ledger.verdicts(*outcomes):
             path, stamp = Path(str(item)), ledger.stamp(item)
-            if not os.path.lexists(path):
+            if not _is_a_file(item):
                 continue
             if not is_within(str(path), root) or not (stamp or path.is_symlink()):
                 count.leave(path, finding.cause)
@@ -104,6 +105,10 @@ def quarantine(
             except OSError as error:
                 count.leave(root / name, error.strerror)
     return count
+
+
+def _is_a_file(item: Item) -> bool:
+    return isinstance(item, str) and os.path.lexists(item)
 
 
 def restore(folder: Path, progress: Progress = say) -> MoveCount:

@@ -33,12 +33,18 @@ class Request:
     more_paths: tuple[str, ...] = ()
     column: str | None = None
     containers: bool = False
+    index: int | None = None
+    strict: bool = False
 
     def __post_init__(self) -> None:
         if self.path is None and not self.plan.loader.dataset:
             raise SetupError("Give a folder or a list of files to scan, or --dataset.")
         if self.plan.loader.dataset and (self.more_paths or self.column or self.containers):
             raise SetupError("A dataset takes one PATH, and neither --column nor --containers.")
+        if not self.plan.loader.dataset and (self.index is not None or self.plan.seeds != range(1)):
+            raise SetupError("--draws, --seed and --index are for a dataset. Give --dataset.")
+        if self.index is not None and self.index not in range(2**63 - 1):
+            raise SetupError(f"index must be a whole number from 0, not {self.index!r}.")
         if self.quarantine and self.plan.loader.dataset:
             raise SetupError("A dataset's indices are not files. Leave out --quarantine.")
         if (self.quarantine_warnings or self.quarantine_most) and not self.quarantine:

@@ -1,12 +1,14 @@
 """A scan as the API gives it: carried out to its end, with typed results that stay on disk."""
 
+import copy
 import functools
 import json
 import shlex
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from pixelfault.errors import SetupError
 from pixelfault.paths import DEFAULT_ARTIFACTS
@@ -16,14 +18,17 @@ from pixelfault.samples.loader import Loader
 from pixelfault.samples.sample import member_of, path_of
 from pixelfault.scan import outputs
 from pixelfault.scan.finding import HEALTHY, OK, Finding
+from pixelfault.scan.notes import read_look
 from pixelfault.scan.quarantine import check_folder, quarantine
 from pixelfault.scan.request import Request
 from pixelfault.scan.scanning import Scan
-from pixelfault.scan.settings import Item
+from pixelfault.scan.settings import Item, LoadSettings
 from pixelfault.scan.summary import save_summary, summarise, summary_text
+from pixelfault.stacks.environment import Environment
 from pixelfault.terminal import printable
 
 FORMAT = 1
+_REMEMBERED = 4096
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class ScanResult(JsonLine):
     docs/scan.md describes each field.
     """
 
-    optional = ("index", "kind", "count")
+    optional = ("index", "kind", "count", "fields", "seed", "replay")
 
     path: str
     index: int | None
@@ -48,9 +53,19 @@ class ScanResult(JsonLine):
     kind: str | None = None
     count: int | None = None
     member: str | int | None = None
+    file: str | None = None
+    shape: list[int] | None = None
+    dtype: str | None = None
+    fields: dict[str, dict[str, Any]] | None = None
+    notes: list[str] = field(default_factory=list)
+    seed: int | None = None
+    replay: str | None = None
 
     @staticmethod
-    def of(loader: Loader, item: Item, finding: Finding, decoded: bool) -> "ScanResult":
+    def of(
+        loader: Loader, item: Item, finding: Finding, decoded: bool, replay: str | None = None
+    ) -> "ScanResult":
+        shape, dtype, fields = _described(finding.look)
         return ScanResult(
             loader.label(item) if isinstance(item, int) else path_of(item),
             item if isinstance(item, int) else None,
@@ -62,26 +77,54 @@ class ScanResult(JsonLine):
             finding.artifacts,
             decoded,
             member=None if isinstance(item, int) else member_of(item),
+            file=finding.file,
+            shape=shape and list(shape),
+            dtype=dtype,
+            fields=copy.deepcopy(fields) if fields else None,
+            notes=finding.notes.splitlines(),
+            seed=finding.seed,
+            replay=replay,
         )
 
     def to_json(self) -> str:
-        """Nearly every line ends alike, and writing each anew would slow a rescan by half."""
-        if self.outcome != OK or self.index is not None or self.member is not None:
+        """Nearly every line is alike, and writing each anew would slow a rescan by half."""
+        if self.outcome != OK or self.index is not None or self.notes or self.fields:
             return super().to_json()
-        return f'{{"path": {json.dumps(self.path)}{_end_of_a_healthy_line(self.decoded)}'
+        middle, end = _healthy_line(self.decoded, self.dtype)
+        member = "null" if self.member is None else json.dumps(self.member)
+        shape = "null" if self.shape is None else self.shape
+        path = json.dumps(self.path)
+        return f'{{"path": {path}{middle}{member}, "file": null, "shape": {shape}{end}'
 
 
-@functools.cache
-def _end_of_a_healthy_line(decoded: bool) -> str:
-    unnamed = ScanResult.of(Loader(""), "", HEALTHY, decoded)
-    return JsonLine.to_json(unnamed).removeprefix('{"path": ""')
+@functools.lru_cache(_REMEMBERED)
+def _described(look: str) -> tuple[list[int] | None, str | None, dict[str, dict[str, Any]]]:
+    seen = read_look(look)
+    return seen.image.shape, seen.image.dtype or None, seen.by_name
+
+
+@functools.lru_cache(_REMEMBERED)
+def _healthy_line(decoded: bool, dtype: str | None) -> tuple[str, str]:
+    """Return what lies between the path and the member, and what follows the shape."""
+    unnamed = replace(ScanResult.of(Loader(""), "", HEALTHY, decoded), dtype=dtype)
+    line = JsonLine.to_json(unnamed).removeprefix('{"path": ""')
+    middle, _, end = line.partition('null, "file": null, "shape": null')
+    return middle, end
+
+
+def _result(
+    settings: LoadSettings, environment: Environment, item: Item, finding: Finding, decoded: bool
+) -> ScanResult:
+    replay = outputs.replay_command(item, finding, settings, environment)
+    return ScanResult.of(settings.loader, item, finding, decoded, replay)
 
 
 class ScanResults:
     """Each pass over the results reads them from disk, so millions take no more memory than ten."""
 
     def __init__(self, scan: Scan) -> None:
-        self._store, self._loader = scan.store, scan.settings.loader
+        self._store = scan.store
+        self._result = functools.partial(_result, scan.settings, scan.environment)
         self._unexplained = list(_unexplained(scan))
         self.counts = scan.store.counts()
         """Each outcome that was seen has its number of files."""
@@ -93,7 +136,7 @@ class ScanResults:
 
     def __iter__(self) -> Iterator[ScanResult]:
         for verdict in self._store.reported():
-            yield ScanResult.of(self._loader, *verdict)
+            yield self._result(*verdict)
         yield from self._unexplained
 
     def __len__(self) -> int:
@@ -115,7 +158,7 @@ def carry_out(
     def emit(verdicts: Iterable[tuple[Item, Finding]], known: bool) -> None:
         if on_result:
             for item, finding in verdicts:
-                on_result(ScanResult.of(request.plan.loader, item, finding, not known))
+                on_result(_result(scan.settings, scan.environment, item, finding, not known))
 
     scan = Scan(request, DEFAULT_ARTIFACTS, progress)
     with ExitStack() as on_failure:

@@ -13,9 +13,12 @@ from pixelfault.errors import SetupError
 from pixelfault.libraries import LIBRARIES
 from pixelfault.progress import Progress, silent
 from pixelfault.scan import messages
+from pixelfault.scan.announcing import Announcer
+from pixelfault.scan.announcing import Emit as Emit
 from pixelfault.scan.cache import Cache, cache_path, format_1_path
 from pixelfault.scan.finding import OK, SAID, UNCLAIMED, WARNING, Finding, of_death, of_logged
 from pixelfault.scan.listing import Listing
+from pixelfault.scan.notes import Notes
 from pixelfault.scan.outputs import save_death
 from pixelfault.scan.progress import ScanProgress
 from pixelfault.scan.request import Request
@@ -29,14 +32,16 @@ if TYPE_CHECKING:
     from pixelfault.scan.loader_process import LoaderProcess
     from pixelfault.scan.workers import Workers
 
-Emit = Callable[[Iterable[tuple[Item, Finding]], bool], None]
-"""It takes verdicts as they come, and whether they were known without decoding."""
 _MOST_DEFAULT_JOBS = 16  # each holds its own copy of the libraries
 _USUAL_JOB_MEMORY = GIB
 _IMPORT_ERRORS_TO_GIVE_UP = 64
 _MOST_AWAITING_A_CONTROL = 2048
 _MOST_UNEXPLAINED_DUMPS = 3
 _MOST_OF_THE_LOADERS = 20
+_ONLY_FILES_MOVE = (
+    "--quarantine does not apply to a container or a server, which a scan never changes. "
+    "Give --good FILE for a list of the samples to keep."
+)
 
 
 @dataclass
@@ -67,6 +72,8 @@ class Scan:
         self._counter = ScanProgress(progress)
         self._process: LoaderProcess | None = None
         self._cache: Cache | None = None
+        self.is_stream = False
+        """The dataset is iterable, so its items are found only by reading them."""
 
     def __enter__(self) -> Self:
         return self
@@ -99,7 +106,7 @@ class Scan:
             [LIBRARIES[loader.name].package] if loader.built_in else (), self.progress
         )
         sources = self._import_users_code() if loader.file else []
-        if request.use_cache:
+        if request.use_cache and request.index is None and not self.is_stream:
             path = cache_path(self.settings, self.environment, sources)
             earlier = (
                 None if path.exists() else format_1_path(self.settings, self.environment, sources)
@@ -111,6 +118,13 @@ class Scan:
                     "Using the cache of an earlier pixelfault. --no-cache checks every file anew."
                 )
             self._cache.recall()
+        check_sizes = bool(self.listing and self.listing.records_sizes)
+        if request.strict or check_sizes:
+            self.store.forget_unseen()
+        notes = Notes(loader, self.environment, as_stored=bool(self.settings.channels))
+        self.announcer = Announcer(
+            self.store, notes, request.strict, check_sizes, may_resize=not loader.built_in
+        )
 
     def _list(self, path: str) -> None:
         request = self.request
@@ -126,10 +140,9 @@ class Scan:
         )
         self.listing.fill(self._counter.listing)
         if request.quarantine and self.listing.kinds:
-            raise SetupError(
-                "--quarantine does not apply: it moves local files, and a scan never changes a "
-                "container or a server. Give --good FILE for a list of the samples to keep."
-            )
+            if not self.listing.has_local_files:
+                raise SetupError(_ONLY_FILES_MOVE)
+            self.progress(_ONLY_FILES_MOVE)
 
     def _import_users_code(self) -> list[str]:
         from pixelfault.scan.loader_process import LoaderProcess
@@ -142,20 +155,56 @@ class Scan:
                 "It starts threads or CUDA, which a fork loses: each batch will import it anew."
             )
             self.settings = self._process.settings = replace(self.settings, cold=True)
-        if found["length"] == 0:
-            raise SetupError(
-                f"The dataset {self.settings.loader} is empty. Check the paths it reads."
-            )
-        self.store.add((index, "") for index in range(found["length"] or 0))
+        if self.settings.loader.dataset:
+            self._list_indices(found["length"])
         return list(found["sources"])
 
+    def _list_indices(self, length: int | None) -> None:
+        loader, only = self.settings.loader, self.request.index
+        if length is None:
+            self.is_stream = True
+            if self.request.scheduler:
+                raise SetupError(
+                    f"{loader} is iterable, so one process reads it. Leave out --scheduler."
+                )
+        elif length == 0:
+            raise self._empty_dataset()
+        elif only is not None and only >= length:
+            raise SetupError(f"{loader} has {length:,} items. Give --index one below that.")
+        else:
+            self.store.add((index, "") for index in (range(length) if only is None else [only]))
+
+    def _empty_dataset(self) -> SetupError:
+        return SetupError(f"The dataset {self.settings.loader} is empty. Check the paths it reads.")
+
+    def _read_stream(self) -> None:
+        """Each position keeps the verdict of its first draw that is not ok."""
+        from pixelfault.scan.streams import Stream
+
+        assert self._process
+        most = None if self.request.index is None else self.request.index + 1
+        for seed in self.settings.seeds:
+            for judged in Stream(self._process, most, seed, self._counter.streaming).judge():
+                for item in list(judged.findings):
+                    if self.store.outcome(item) not in (None, OK):
+                        del judged.findings[item]
+                        judged.deaths.pop(item, None)
+                self.store.add((item, None) for item in judged.findings)
+                self._keep(judged)
+        self.decoded = len(self.store)
+        if not self.decoded:
+            raise self._empty_dataset()
+
     def run(self, emit: Emit) -> None:
+        if self.is_stream:
+            self._read_stream()
         if self.store.count() == len(self.store):
-            emit(self.store.verdicts(), True)
+            self.announcer.all_stored(emit, decoded=self.is_stream)
         else:
             with contextlib.closing(self._workers()) as workers:
                 self._decode(workers, emit)
         self._decide_whose_messages(emit)
+        self.announcer.finish(emit)
         if self._cache:
             self._cache.finish()
         if self.listing and (unclaimed := self.store.count(UNCLAIMED)):
@@ -202,15 +251,12 @@ class Scan:
         batches = pending(known_good)
         # Nothing is printed until the loader has shown that it works.
         first = self._until_the_loader_works(batches, proven=bool(known_good))
-        emit(self.store.verdicts(), True)
+        self.announcer.all_stored(emit, decoded=False)
         for judged in _with_controls(itertools.chain(first, batches), pending):
             self._keep(judged)
             self.decoded += len(judged.findings)
-            final = [
-                one for one in judged.findings.items() if one[1].outcome not in (SAID, UNCLAIMED)
-            ]
-            bad += sum(one.outcome != OK for _, one in final)
-            emit(final, False)
+            bad += sum(one.outcome not in (OK, SAID, UNCLAIMED) for one in judged.findings.values())
+            self.announcer.new(judged.findings, emit)
 
     def _until_the_loader_works(self, batches: "Iterable[Judged]", proven: bool) -> "list[Judged]":
         """An import inside the user's function fails only when it is called."""
@@ -251,7 +297,7 @@ class Scan:
             self._count_unexplained(error)
         if len(self.loader_messages) < _MOST_OF_THE_LOADERS:
             self.loader_messages.update(judged.loader_messages)
-        self.lacked_control |= judged.lacked_control
+        self.lacked_control |= judged.lacked_control and self.request.index is None
         self.store.record(judged.findings)
         # The next scan must meet what no file explains again, so it gets the whole batch again.
         if self._cache and not (judged.unexplained or judged.loader_errors):
@@ -271,14 +317,14 @@ class Scan:
         everyones = messages.said_for_every_file(self.store)
         self.loader_messages.update(everyones)
         for decoded in (False, True):
-            for page in self.store.undecided(decoded):
+            for page in self.store.pages(SAID, decoded):
                 for item, finding in page.items():
                     own = list(messages.without(json.loads(finding.detail), everyones).values())
                     page[item] = of_logged(
                         item, {"outcome": WARNING, "complaint": own[0]} if own else {}
-                    )
+                    )._replace(look=finding.look, file=finding.file)
                 self.store.record(page, decoded)
-                emit(page.items(), not decoded)
+                self.announcer.new(page, emit, decoded)
 
 
 def _default_jobs(memory_limit: int) -> int:

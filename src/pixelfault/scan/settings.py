@@ -1,7 +1,7 @@
 """What a scan asks of each file: the loader, the pipeline's needs and the limits."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pixelfault.errors import SetupError
 from pixelfault.paths import PACKAGE
@@ -12,6 +12,7 @@ from pixelfault.units import GIB
 LOADING_CODE = PACKAGE / "probe" / "scan"
 DEFAULT_TIMEOUT = 30.0
 DEFAULT_MEMORY = 4 * GIB
+_MOST_DRAWS = 1_000_000
 Item = Sample | int
 """An item is a sample, or a dataset's index."""
 
@@ -28,6 +29,16 @@ class LoadSettings:
     cold: bool = False
     cwd: str = "/"
     """The user's code runs here, so that its relative paths hold."""
+    seeds: range = field(default=range(1), repr=False)
+    """A dataset's index is drawn once with each. Format 1's names hold the repr, without them."""
+
+
+def seeds_of(first: int | None, draws: int | None) -> range:
+    if first is not None and first not in range(2**32):
+        raise SetupError(f"seed must be from 0 to {2**32 - 1}, not {first!r}.")
+    if draws is not None and draws not in range(1, _MOST_DRAWS + 1):
+        raise SetupError(f"draws must be from 1 to {_MOST_DRAWS:,}, not {draws!r}.")
+    return range(first or 0, (first or 0) + (draws or 1))
 
 
 def parse_channels(text: str) -> tuple[int, ...]:

@@ -1,21 +1,25 @@
 """One scan's files and verdicts, in a temporary database: memory stays flat however many."""
 
+import functools
+import itertools
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from pixelfault.samples.sample import Sample, from_key, key_of
-from pixelfault.scan.finding import HEALTHY, OK, SAID, UNCLAIMED, WORST_FIRST, Finding
+from pixelfault.scan.finding import OK, SAID, UNCLAIMED, WORST_FIRST, Finding
 from pixelfault.scan.settings import Item
 
-VERDICT_COLUMNS = "outcome, cause, detail, signal, frames, artifacts"
+VERDICT_COLUMNS = "outcome, cause, detail, signal, frames, artifacts, look, file, seed"
 _SCHEMA = f"""
     PRAGMA journal_mode = OFF;
     CREATE TABLE items (item PRIMARY KEY, stamp) WITHOUT ROWID;
     CREATE TABLE verdicts
-        (item PRIMARY KEY, {VERDICT_COLUMNS}, lasting DEFAULT 1, decoded DEFAULT 0) WITHOUT ROWID;
+        (item PRIMARY KEY, {VERDICT_COLUMNS}, lasting DEFAULT 1, notes, decoded DEFAULT 0)
+        WITHOUT ROWID;
     CREATE TABLE lines (item, text);
+    CREATE TABLE sizes (item, width, height, PRIMARY KEY (item, width, height)) WITHOUT ROWID;
 """
 _PAGE = 1024
 
@@ -57,22 +61,42 @@ class VerdictStore:
         """Keep a line of the list file, with the item that it names."""
         self.database.execute("INSERT INTO lines VALUES (?, ?)", (stored(item), stored(text)))
 
-    def record(self, findings: Mapping[Item, Finding], decoded: bool = True) -> None:
-        rows = (
-            (stored(item), one.outcome, *(text and stored(text) for text in one[1:-1]), one.lasting)
-            for item, one in findings.items()
-        )
-        query = f"REPLACE INTO verdicts VALUES (?,?,?,?,?,?,?,?,{decoded:d})"
-        self.database.executemany(query, rows)
+    def add_size(self, item: Sample, size: tuple[int, int]) -> None:
+        """Keep the width and height that a list records for an item."""
+        query = "INSERT OR IGNORE INTO sizes VALUES (?, ?, ?)"
+        self.database.execute(query, (stored(item), *map(str, size)))
 
-    def undecided(self, decoded: bool) -> Iterator[dict[Item, Finding]]:
+    def sizes(self, item: Item) -> list[tuple[int, int]]:
+        query = "SELECT width, height FROM sizes WHERE item = ?"
+        return [(int(w), int(h)) for w, h in self.database.execute(query, (stored(item),))]
+
+    def record(self, findings: Mapping[Item, Finding], decoded: bool = True) -> None:
+        query = f"REPLACE INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,?,?,{decoded:d})"
+        self.database.execute("SAVEPOINT recording")  # unlike BEGIN, it can be inside `add`
+        self.database.executemany(query, itertools.starmap(_row, findings.items()))
+        self.database.execute("RELEASE recording")
+
+    def forget_unseen(self) -> None:
+        """Drop each `ok` that does not say what was decoded, as one from format 1."""
+        self.database.execute("DELETE FROM verdicts WHERE outcome = 'ok' AND look IS NULL")
+
+    def pages(self, outcome: str, decoded: bool) -> Iterator[dict[Item, Finding]]:
         """Yield those of this scan, or those from the cache, by the page: they can be replaced."""
-        query = f"""SELECT * FROM verdicts WHERE item > ? AND outcome = ? AND decoded = ?
+        query = f"""SELECT * FROM verdicts WHERE item > ? AND +outcome = ? AND decoded = ?
                     ORDER BY item LIMIT {_PAGE}"""
         last = -1
-        while page := self.database.execute(query, (last, SAID, decoded)).fetchall():
+        while page := self.database.execute(query, (last, outcome, decoded)).fetchall():
             yield dict(map(_verdict, page))
             last = page[-1][0]
+
+    def looks(self) -> Iterator[tuple[str, int]]:
+        """Yield each look that an `ok` has, with how many have it."""
+        query = "SELECT coalesce(look, ''), count(*) FROM verdicts WHERE outcome = 'ok' GROUP BY 1"
+        return self.database.execute(query)
+
+    def outcome(self, item: Item) -> str | None:
+        query = "SELECT outcome FROM verdicts WHERE item = ?"
+        return next((str(one) for (one,) in self.database.execute(query, (stored(item),))), None)
 
     def count(self, outcome: str | None = None) -> int:
         """Count the verdicts with that outcome, or all of them, the unreported ones too."""
@@ -140,8 +164,20 @@ class VerdictStore:
         return list(map(_verdict, self.database.execute(query, (outcome, stored(cause), most))))
 
 
+def _row(item: Item, one: Finding) -> tuple[Any, ...]:
+    texts = (text and stored(text) for text in one[1:6])
+    rest = (one.look, stored(one.file), one.seed, one.lasting, one.notes and stored(one.notes))
+    return stored(item), one.outcome, *texts, *rest
+
+
 def _verdict(row: tuple[Any, ...]) -> tuple[Item, Finding]:
-    if row[1] == OK:
-        return _item(row[0]), HEALTHY
-    *texts, lasting, _ = map(_loaded, row[1:])
-    return _item(row[0]), Finding(*texts)._replace(lasting=bool(lasting))
+    key, outcome, *texts, look, file, seed, lasting, notes, _ = row
+    if outcome == OK and not (file or notes):
+        return _item(key), _healthy(look or "")
+    rest = (bool(lasting), look or "", _loaded(file), seed, _loaded(notes or ""))
+    return _item(key), Finding._make([outcome, *map(_loaded, texts), *rest])
+
+
+@functools.lru_cache(_PAGE)
+def _healthy(look: str) -> Finding:
+    return Finding(look=look)

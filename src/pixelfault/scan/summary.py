@@ -11,7 +11,7 @@ from typing import Any
 from pixelfault.files import numbered_folder, write_text, writing_in
 from pixelfault.samples.sample import Member, key_of
 from pixelfault.scan.finding import OK, Finding
-from pixelfault.scan.outputs import reduce_command
+from pixelfault.scan.outputs import reduce_command, replay_command
 from pixelfault.scan.scanning import Scan
 from pixelfault.scan.settings import Item
 from pixelfault.terminal import printable
@@ -30,6 +30,8 @@ class _Example:
     detail: str
     artifacts: str | None
     reduce: str | None
+    file: str | None
+    replay: str | None
     key: str | None
     """The report finds a member again by this."""
 
@@ -84,6 +86,9 @@ def _causes(scan: Scan) -> Iterator[_Cause]:
             found = scan.store.examples(outcome, cause, _SAVED_EXAMPLES)
             examples = [_example(scan, item, one) for item, one in found]
             yield _Cause(outcome, cause, count, examples)
+    for cause, count in scan.announcer.counts.most_common(_CAUSES_PER_OUTCOME):
+        examples = [_example(scan, item, one) for item, one in scan.announcer.examples[cause]]
+        yield _Cause("note", cause, count, examples)
 
 
 def _example(scan: Scan, item: Item, finding: Finding) -> _Example:
@@ -92,6 +97,8 @@ def _example(scan: Scan, item: Item, finding: Finding) -> _Example:
         finding.detail,
         finding.artifacts,
         reduce_command(item, finding, scan.settings, scan.environment),
+        finding.file,
+        replay_command(item, finding, scan.settings, scan.environment),
         os.fsdecode(key_of(item)) if isinstance(item, Member) else None,
     )
 
@@ -116,6 +123,8 @@ def summary_text(scan: Scan, summary: Record | None = None) -> str:
     if scan.listing:
         noun = "sample" if scan.listing.kinds else "file"
     counts = ", ".join(f"{count:,} {outcome}" for outcome, count in by_outcome.items())
+    if noted := scan.announcer.noted:
+        counts += f" ({noted:,} with notes, which --strict makes warnings)"
     if unexplained := sum(kind.count for kind in scan.unexplained.values()):
         counts += f"; the loader also failed {unexplained:,} time{_plural(unexplained)} unexplained"
     lines.append(f"{total:,} {noun}{_plural(total)}: {counts}")
@@ -142,7 +151,9 @@ def _loader_lines(scan: Scan) -> list[str]:
     for kind in scan.unexplained.values():
         lines.append(f"unexplained {kind.first.outcome}: {kind.first.detail} ({kind.count:,})")
         lines += [f"        dump: {folder}" for folder in kind.dumps]
-    if lines:
+    if lines and scan.is_stream:
+        lines.append("    A second reading failed elsewhere, or not at all. Turn off shuffling.")
+    elif lines:
         lines.append(
             "    Batches failed though each of their files passed alone. The loader may leak, "
             "fail at random or not survive a fork (try --cold)."
@@ -162,6 +173,8 @@ def _cause_lines(cause: _Cause, root: str) -> list[str]:
         name = example.path.removeprefix(os.path.join(root, ""))
         detail = example.detail.removeprefix(f"{cause.cause}: ")
         lines.append(f"    {name}" if detail == cause.cause else f"    {name}: {detail}")
+        lines += [f"        file: {example.file}"] if example.file else []
+        lines += [f"        replay: {example.replay}"] if example.replay else []
         lines += [f"        dump: {example.artifacts}"] if example.artifacts else []
     if shown and cause.count > len(shown):
         lines.append(f"    and {cause.count - len(shown):,} more")

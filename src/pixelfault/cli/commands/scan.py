@@ -45,7 +45,7 @@ def scan(
     ] = None,
     dataset: Annotated[
         list[str] | None,
-        typer.Option(metavar="FILE.py:FACTORY", help="Check each index of a map-style dataset."),
+        typer.Option(metavar="FILE.py:FACTORY", help="Check each item of a dataset."),
     ] = None,
     channels: Annotated[
         str | None, typer.Option(metavar="N[,N]", help="The channels that the pipeline needs.")
@@ -97,6 +97,18 @@ def scan(
     containers: Annotated[
         bool, typer.Option("--containers", help="Open those that lie among loose images too.")
     ] = False,
+    draws: Annotated[
+        int | None, typer.Option(metavar="N", help="Read each item of a dataset N times.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="The seed of the first draw. Default: 0.")
+    ] = None,
+    index: Annotated[
+        int | None, typer.Option(metavar="N", help="Read only this item, or a stream up to it.")
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Make a warning of each sample that has notes.")
+    ] = False,
 ) -> None:
     """Find the files that a loader cannot survive."""
     from pixelfault import api
@@ -123,6 +135,10 @@ def scan(
                 extensions=extensions,
                 column=column,
                 containers=containers,
+                draws=draws,
+                seed=seed,
+                index=index,
+                strict=strict,
                 jobs=jobs,
                 timeout=timeout,
                 memory=memory,

@@ -29,13 +29,10 @@ def start(folder: str, capturing: bool, stack_signal: int) -> None:
     _signal.signal(stack_signal, _harmless(_write_stacks))
     _signal.siginterrupt(stack_signal, False)
     native.at_fault(_harmless(_at_fault))
-    standins.stand_in_for_open()
+    follow_files()
     _after_import("torch.utils.data.dataloader", _follow_loaders)
     _after_import("ffcv.loader.epoch_iterator", _follow_ffcv)
     _after_import("threading", _follow_threads)
-    _after_import("cv2", standins.stand_in_for_opencv)
-    _after_import("torchvision.io.image", standins.stand_in_for_torchvision)
-    _after_import("torchcodec", standins.stand_in_for_torchcodec)
     if capturing:
         from collections import deque
 
@@ -43,6 +40,14 @@ def start(folder: str, capturing: bool, stack_signal: int) -> None:
 
         _capture = capture
         standins.kept_calls = deque(maxlen=capture.EARLIER_CALLS + 1)
+
+
+def follow_files() -> None:
+    """Note in the record each file that Python or an image library opens."""
+    standins.stand_in_for_open()
+    _after_import("cv2", standins.stand_in_for_opencv)
+    _after_import("torchvision.io.image", standins.stand_in_for_torchvision)
+    _after_import("torchcodec", standins.stand_in_for_torchcodec)
 
 
 def _harmless(function: Callable[..., None]) -> Callable[..., None]:

@@ -9,15 +9,18 @@ from __future__ import annotations
 import contextlib
 import errno
 import importlib
+import itertools
 import json
 import os
 import re
 import sys
 import time
 import warnings
-from typing import Any
+from typing import Any, Iterable
 
+from ..recording import record
 from ..samples.opening import opened
+from ..traits import look_of
 from . import users_code
 from .forking import file_offsets, survives_fork
 from .needs import unmet
@@ -42,6 +45,7 @@ _TEXT_BYTES = 4096
 _STDERR_BYTES = 65536
 _MOST_COMPLAINTS = 32
 _MEMORY_LOOK_SECONDS = 0.1
+_FAILURES_THAT_END_A_STREAM = 64  # in a row: an iterator may raise for ever, and never move on
 
 
 def _open_loader() -> tuple[users_code.Load, int | None]:
@@ -50,6 +54,10 @@ def _open_loader() -> tuple[users_code.Load, int | None]:
 
         return LOADERS[_SETTINGS["name"]].make(bool(_SETTINGS["channels"])), None
     os.chdir(_SETTINGS["cwd"])
+    if _SETTINGS["dataset"]:
+        from ..recording.recorder import follow_files
+
+        follow_files()
     function = users_code.function_in(_SETTINGS["file"], _SETTINGS["name"])
     if _SETTINGS["dataset"]:
         load, length = users_code.dataset_of(function, _SETTINGS["argument"])
@@ -72,7 +80,7 @@ def main(folder: str) -> None:
         raise _failure
     with open(os.path.join(folder, "order.json")) as file:
         order = json.load(file)
-    log = os.open(os.path.join(folder, "log"), os.O_WRONLY | os.O_APPEND)
+    log = os.open(os.path.join(folder, "log"), os.O_RDWR | os.O_APPEND)
     stderr = os.open(os.path.join(folder, "stderr"), os.O_RDWR | os.O_APPEND)
     os.dup2(stderr, 2)
     if order["fork_each"]:
@@ -81,10 +89,17 @@ def main(folder: str) -> None:
     warnings.simplefilter("always", append=True)  # last, so that the user's own filters hold
     ready = {"pid": os.getpid(), "forkable": survives_fork()}
     os.write(log, _line(ready if order["items"] else _description()))
-    if not order["fork_each"]:
-        _in_turn(order["items"], log, stderr, order["twice"])
+    if _SETTINGS["dataset"]:
+        record.start(folder)
+    if order.get("stream"):
+        indices = itertools.islice(itertools.count(), order["items"][0])
+        with contextlib.suppress(users_code.EndOfStream):
+            _in_turn(indices, order["seeds"], log, stderr, patience=_FAILURES_THAT_END_A_STREAM)
+        os.write(log, b".")  # an exit with status 0 is not the stream's end
+    elif not order["fork_each"]:
+        _in_turn(order["items"], order["seeds"], log, stderr, order["twice"])
     elif ready["forkable"]:
-        _each_in_a_fork(order["items"], log, stderr)
+        _each_in_a_fork(order["items"], order["seeds"], log, stderr)
 
 
 def _import_ahead(modules: list[str]) -> None:
@@ -94,40 +109,52 @@ def _import_ahead(modules: list[str]) -> None:
             importlib.import_module(name)
 
 
-def _each_in_a_fork(items: list[Any], log: int, stderr: int) -> None:
+def _each_in_a_fork(items: list[Any], seeds: list[int], log: int, stderr: int) -> None:
     """No item meets the state that another has left. The first death ends the series."""
     for item in items:
         logged = os.fstat(log).st_size
         pid = os.fork()
         if pid == 0:
             try:
-                _in_turn([item], log, stderr, twice=True)
+                _in_turn([item], seeds, log, stderr, twice=True)
             finally:
                 os._exit(0)
         os.waitpid(pid, 0)
-        if os.fstat(log).st_size == logged:
+        size = os.fstat(log).st_size
+        if size == logged or os.pread(log, 1, size - 1) != b"\n":
             return
 
 
-def _in_turn(items: list[Any], log: int, stderr: int, twice: bool) -> None:
+def _in_turn(
+    items: Iterable[Any],
+    seeds: list[int],
+    log: int,
+    stderr: int,
+    twice: bool = False,
+    patience: int | None = None,
+) -> None:
     """`twice` loads again after a warning, to learn which messages a process gives only once."""
     for descriptor, offset in _offsets.items():
         with contextlib.suppress(OSError):
             os.lseek(descriptor, offset, os.SEEK_SET)
     modules = dict(sys.modules)
+    failures = 0
     for item in items:
-        fields = _judge(item, stderr)
+        fields = _judge(item, seeds, log, stderr)
         if twice and fields.get("outcome") == "warning":
-            fields["again"] = _judge(item, stderr).get("complaints", [])
+            fields["again"] = _judge(item, seeds, log, stderr).get("complaints", [])
         if len(sys.modules) != len(modules):
             before, modules = modules, dict(sys.modules)
             new = (name for name in modules if name not in before)
             fields["imported"] = {name: users_code.users_file(modules[name]) for name in new}
         os.write(log, _line(fields))
+        failures = 0 if "look" in fields else failures + 1
+        if failures == patience:
+            return
 
 
 def _line(fields: dict[str, Any]) -> bytes:
-    return json.dumps(fields).encode() + b"\n" if fields else b"{}\n"
+    return json.dumps(fields).encode() + b"\n"
 
 
 def _description() -> dict[str, Any]:
@@ -136,8 +163,34 @@ def _description() -> dict[str, Any]:
     return {"length": _length, "sources": files, "forkable": _forkable}
 
 
-def _judge(item: Any, stderr: int) -> dict[str, Any]:
-    """Return nothing for an item that is ok."""
+def _judge(item: Any, seeds: list[int], log: int, stderr: int) -> dict[str, Any]:
+    """Return a sample's fields. An index has its first failing draw's, or else all complaints."""
+    if not isinstance(item, int):
+        return _with_complaints(item, stderr)
+    fields: dict[str, Any] = {}
+    for seed in range(*seeds):
+        record.numbers[record.INDEX] = seed
+        if _length is not None:  # a stream's items come from the archive that it opened last
+            record.forget_files()
+        drawn = _with_complaints((item, seed), stderr)
+        if "look" not in drawn:
+            return {**drawn, "seed": seed, "file": record.opened[-1] if record.opened else None}
+        fields = fields or {"look": drawn["look"], "file": _pictures_file()}
+        said = fields.get("complaints", [])
+        if len(said) < _MOST_COMPLAINTS and not set(drawn.get("complaints", ())) <= set(said):
+            said = list(dict.fromkeys(said + drawn["complaints"]))
+            fields.update(outcome="warning", complaints=said, seed=seed)
+        if seed + 1 < seeds[1]:
+            os.write(log, b" ")  # a log that grows renews the deadline
+    return fields
+
+
+def _pictures_file() -> str | None:
+    """An item opens its picture before its mask or its labels."""
+    return record.opened[-1 if _length is None else 0] if record.opened else None
+
+
+def _with_complaints(item: Any, stderr: int) -> dict[str, Any]:
     with warnings.catch_warnings(record=True) as caught:
         fields = _attempt(item)
     said = [
@@ -160,9 +213,14 @@ def _attempt(item: Any) -> dict[str, Any]:
     """The image is freed before this returns, which is when malloc notices an overflow."""
     try:
         with opened(item) as path:
-            problem = unmet(_load(path), _SETTINGS["channels"], _SETTINGS["min_size"])
-    except MemoryError:
-        raise  # ends the process, so that it is confirmed alone
+            sample = _load(path)
+            problem = unmet(sample, _SETTINGS["channels"], _SETTINGS["min_size"])
+            if not problem:
+                return {
+                    "look": look_of(sample, path if isinstance(path, str) else _pictures_file())
+                }
+    except (MemoryError, users_code.EndOfStream):
+        raise  # each ends the process, and the first is then confirmed alone
     except BaseException as error:
         kinds = [kind.__name__ for kind in type(error).__mro__]
         outcomes = (_BY_EXCEPTION[kind] for kind in kinds if kind in _BY_EXCEPTION)
@@ -171,7 +229,7 @@ def _attempt(item: Any) -> dict[str, Any]:
             "message": f"{kinds[0]}: {_text_of(error)}".rstrip(": ")[:_TEXT_BYTES],
             "system": _may_be_the_machine(error),
         }
-    return {"outcome": "wrong", "cause": problem[0], "message": problem[1]} if problem else {}
+    return {"outcome": "wrong", "cause": problem[0], "message": problem[1]}
 
 
 def _may_be_the_machine(error: BaseException | None) -> bool:

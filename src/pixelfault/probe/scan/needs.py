@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from ..traits import is_pillow
+
 _IMAGE_KEYS = ("img", "image", "inputs", "pixel_values")
 _MOST_CHANNELS = 4
 
@@ -37,10 +39,6 @@ def image_in(sample: Any) -> Any:
     if isinstance(sample, dict):
         return next((sample[key] for key in _IMAGE_KEYS if key in sample), sample)
     return sample
-
-
-def is_pillow(image: Any) -> bool:
-    return isinstance(image, getattr(sys.modules.get("PIL.Image"), "Image", ()))
 
 
 def channels_height_width(image: Any) -> tuple[int, int, int] | None:

@@ -1,7 +1,7 @@
 """The random numbers that the user's code draws.
 
-A dataset's index draws the same each time, so a failure of its transforms repeats. A file draws
-anew each time: it can be quarantined, so an unlucky draw must not pass for its fault.
+An index and a seed draw the same each time, so a failure of a dataset's transforms repeats. A file
+draws anew each time: it can be quarantined, so an unlucky draw must not pass for its fault.
 """
 
 from __future__ import annotations
@@ -26,10 +26,13 @@ def seeded_by_index(load: Load) -> Load:
     """Seed the generators that the dataset holds too, since albumentations 2 uses no others."""
     seeders = list(filter(None, map(_seeder_of, _held_by(load))))
 
-    def seeded_load(index: int) -> Any:
+    def seeded_load(draw: tuple[int, int]) -> Any:
+        index, seed = draw
+        # Not a checksum, which is linear: the draws of one index would follow a pattern.
+        mixed = random.Random(f"{index} {seed}").getrandbits(32) if seed else index
         for number, seeder in enumerate(seeders):  # equal seeds would tie two transforms together
-            seeder(zlib.crc32(b"%d %d" % (index, number)))
-        _seed_global_generators(index)
+            seeder(zlib.crc32(b"%d %d" % (mixed, number)))
+        _seed_global_generators(mixed)
         return load(index)
 
     return seeded_load

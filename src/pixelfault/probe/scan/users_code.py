@@ -40,13 +40,39 @@ def loader_of(function: Load) -> Load:
     return function
 
 
-def dataset_of(factory: Any, path: str | None) -> tuple[Load, int]:
+class EndOfStream(Exception):
+    """An iterable dataset has no more items."""
+
+
+def dataset_of(factory: Any, path: str | None) -> tuple[Load, int | None]:
+    """An iterable dataset has no length here, and gives its next item whatever the index."""
     if path is None and not _accepts(factory):
         raise TypeError("the factory takes an argument, so give the scan a PATH to pass to it")
     dataset = factory(path) if path and _accepts(factory, path) else factory()
-    if not (hasattr(dataset, "__getitem__") and hasattr(dataset, "__len__")):
-        raise TypeError(f"it returned a {type(dataset).__name__}, which has no length or indices")
-    return dataset.__getitem__, len(dataset)
+    # torch's iterable datasets inherit a __getitem__ that only raises.
+    streams = any(kind.__name__ == "IterableDataset" for kind in type(dataset).__mro__)
+    if hasattr(dataset, "__getitem__") and hasattr(dataset, "__len__") and not streams:
+        return dataset.__getitem__, len(dataset)
+    if not hasattr(dataset, "__iter__"):
+        raise TypeError(
+            f"it returned a {type(dataset).__name__}, which is neither map-style nor iterable"
+        )
+    return _next_of(dataset), None
+
+
+def _next_of(dataset: Any) -> Load:
+    iterator = None
+
+    def load(_: int) -> Any:
+        nonlocal iterator
+        if iterator is None:
+            iterator = iter(dataset)
+        try:
+            return next(iterator)
+        except StopIteration:
+            raise EndOfStream from None
+
+    return load
 
 
 def _accepts(function: Any, *arguments: str) -> bool:
