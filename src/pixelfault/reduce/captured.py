@@ -65,6 +65,7 @@ def _described(folder: Path) -> dict[str, object]:
 
 
 def from_watch_folder(folder: Path, environment: Environment, progress: Progress) -> Start:
+    why = f" ({problem})" if (problem := _described(folder).get("not_captured")) else ""
     with scratch_folder() as scratch, Runner() as runner:
         arguments = ("reducing.captured", str(folder.absolute() / "call.pickle"), str(scratch))
         # A relative name among the arguments is most likely from where the user is now.
@@ -76,10 +77,12 @@ def from_watch_folder(folder: Path, environment: Environment, progress: Progress
             )
         calls = [_Call(**one) for one in json.loads((scratch / captured.CALLS).read_text())]
         if not calls:
-            raise SetupError(f"{folder} holds no call that could be captured. Reduce the script.")
+            raise SetupError(
+                f"{folder} holds no call that could be captured{why}. Reduce the script."
+            )
         remarks = dict(_attempts(calls, scratch))
-    if not calls[-1].in_flight and (why := _described(folder).get("not_captured")):
-        progress(f"The call in flight could not be captured ({why}). Trying those before it.")
+    if why and not calls[-1].in_flight:
+        progress(f"The call in flight could not be captured{why}. Trying those before it.")
     return Start(tuple(remarks), remarks, watched=_watched_failure(folder))
 
 

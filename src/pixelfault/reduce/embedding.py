@@ -45,7 +45,8 @@ def script_of(program: Program) -> str:
         node for one in standard for node in ast.walk(one)
     )
     first = trees.statements(f"import {', '.join(sorted(names))}" if names else "")
-    body = [*opening, *first, *(one for one in imports if one not in standard), *writing, *rest]
+    others = _joined([one for one in imports if one not in standard])
+    body = [*opening, *first, *others, *writing, *rest]
     return ast.unparse(ast.Module(body, [])) + "\n"
 
 
@@ -53,6 +54,20 @@ def _imports_standard_modules(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Import) and all(
         one.name in sys.stdlib_module_names and not one.asname for one in statement.names
     )
+
+
+def _joined(imports: list[ast.stmt]) -> list[ast.stmt]:
+    """Only neighbours are joined, since the order of imports can be the cause."""
+    joined: list[ast.stmt] = []
+    for one in imports:
+        match joined[-1:], one:
+            case [ast.ImportFrom(before, earlier)], ast.ImportFrom(module, names) if (
+                before == module and all(alias.name != "*" for alias in (*earlier, *names))
+            ):
+                joined[-1] = ast.ImportFrom(module, [*earlier, *names], 0)
+            case _:
+                joined.append(one)
+    return joined
 
 
 def _writing(files: dict[str, bytes]) -> list[ast.stmt]:

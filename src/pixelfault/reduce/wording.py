@@ -3,7 +3,7 @@
 import platform
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, islice, takewhile
 
 from pixelfault.cases.case import Case
 from pixelfault.cases.outcome import Outcome
@@ -70,7 +70,8 @@ def issue_text(findings: Findings) -> str:
     parts += ["## Script", _fenced(findings.script, "python"), privacy(findings.program)]
     parts += ["## Versions", _fenced("\n".join(_versions(case, findings.environment)), "text")]
     frames = [str(one) for one in hit.evidence.frames if one.origin is not Origin.SCRIPT]
-    if stack := [*hit.result.evidence.native[:_MOST_FRAMES], *frames[:_MOST_FRAMES]]:
+    native = takewhile(lambda one: not one.startswith("_PyEval"), hit.result.evidence.native)
+    if stack := [*islice(native, _MOST_FRAMES), *frames[:_MOST_FRAMES]]:
         parts += ["## Frames, innermost first", _fenced("\n".join(stack), "text")]
     if findings.releases:
         lines = range_lines(case.dependencies[0].name, findings.releases)
