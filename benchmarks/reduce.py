@@ -100,7 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[""])
     parser.add_argument(
-        "--shrinkray", type=float, default=45, help="for each file; 0 leaves it out"
+        "--shrinkray", type=float, default=30, help="for each file; 0 leaves it out"
     )
     parser.add_argument("--keep", type=Path, help="a new folder for the inputs and results")
     options = parser.parse_args()

@@ -6,6 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
+import pytest
 from support import json_lines
 
 from pixelfault.cases.header import load_case
@@ -201,3 +202,24 @@ def test_a_known_case_is_named_with_its_workaround(script, reduce):
     )
     assert (result.known, result.signal) == ("pillow/mmap_file_rewritten_crash", "SIGBUS")
     assert "Workaround: Open the file from a file object" in Path(result.issue).read_text()
+
+
+@pytest.mark.stacks
+def test_an_operator_in_a_model_is_called_alone_and_is_the_one_blamed(script, reduce):
+    result, source, _ = reduce(
+        script(
+            """
+            import torch, torchvision
+            class Head(torch.nn.Module):
+                def __init__(self, bins):
+                    super().__init__()
+                    self.pool = torchvision.ops.RoIAlign(bins, 1.0, 2)
+                def forward(self, photos, boxes):
+                    return self.pool(photos, boxes)
+            Head(2)(torch.ones(1, 3, 8, 8), torch.ones(1, 5) * 1e8)
+            """
+        ),
+        stack="2021",
+    )
+    assert (result.call, result.verified) == ("torchvision.ops.RoIAlign", True)
+    assert "Head" not in source

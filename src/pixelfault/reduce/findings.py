@@ -1,6 +1,7 @@
 """What a reduction has found: the confirmed script as a case, and the known case that it is."""
 
 import contextlib
+import functools
 import itertools
 import re
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from pixelfault.reduce.observing import Watching
 from pixelfault.reduce.program import Program
 from pixelfault.reduce.sameness import Original
 from pixelfault.reduce.search import size_of
+from pixelfault.reduce.slicing import UNDER_TEST
 from pixelfault.reduce.trials import Conditions, Trial, Trials
 from pixelfault.stacks.environment import Environment
 
@@ -66,7 +68,8 @@ def findings_for(
             plainly = trials.pool.submit(
                 confirmer.fails_plainly, findings.script, findings.case.name
             )
-            findings = replace(findings, known=_known(trials, findings, confirmer.conditions()))
+            warm = replace(confirmer.conditions(), preload=standing.standard.conditions.preload)
+            findings = replace(findings, known=_known(trials, findings, warm))
             findings = replace(findings, verified=plainly.result())
     return findings
 
@@ -97,13 +100,19 @@ def _described(
 def _known(trials: Trials, findings: Findings, conditions: Conditions) -> list[Case]:
     """A case that resembles the failure is run here too, and must end in the same way."""
     hit, called = findings.hit, findings.case.calls
-    ours = Original(_at_innermost_site(hit))
+    words = _words(findings.program.source) - _words(" ".join([*called, *UNDER_TEST, hit.outcome]))
+
+    def triggers_in_script(known: Case) -> int:
+        return len(words & _words(known.name))
 
     def fails_alike(known: Case) -> bool:
+        # With its trigger in the script, such as `nan`, any place in the same function will do.
+        located = functools.partial(_at_innermost_site, exactly=not triggers_in_script(known))
         program = Program(read_source(known.path))
+        way = replace(conditions, preload=None) if known.fresh else conditions
         watching = Watching(pulses=hit.outcome is Outcome.HANG)
-        runs = (trials.run(program, conditions, watching) for _ in range(_RUNS_OF_A_CASE))
-        return any(ours.ends_like(_at_innermost_site(one)) for one in runs)
+        runs = (trials.run(program, way, watching) for _ in range(_RUNS_OF_A_CASE))
+        return any(Original(located(hit)).ends_like(located(one)) for one in runs)
 
     runnable = [
         one
@@ -117,19 +126,20 @@ def _known(trials: Trials, findings: Findings, conditions: Conditions) -> list[C
         one.name: one for one in [*matched, *runnable] if one in matched or calls.among(one, called)
     }
     tried = list(alike.values())[:_MOST_CASES_RUN]
-    same = list(itertools.compress(tried, trials.pool.map(fails_alike, tried)))
-    # Two bugs can end at one instruction. The case whose name is in the script is the likelier.
-    words = _words(findings.program.source)
-    return sorted(same, key=lambda one: -len(words & _words(one.name.replace("_", " "))))
+    same = itertools.compress(tried, trials.pool.map(fails_alike, tried))
+    # Two bugs can end at one instruction.
+    return sorted(same, key=triggers_in_script, reverse=True)
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"[a-z]+", text.lower()))
+    return set(re.findall(r"[a-z]{3,}", text.lower()))
 
 
-def _at_innermost_site(trial: Trial) -> Trial:
+def _at_innermost_site(trial: Trial, exactly: bool) -> Trial:
     """A case may reach the faulting instruction through another of the library's functions."""
     fault = trial.evidence.fault
-    return replace(
-        trial, evidence=replace(trial.evidence, fault=fault._replace(site=fault.site[:1]))
+    # A place in a stripped library is `cv2.so+0x1f`, and means nothing without its offset.
+    site = tuple(
+        one if exactly or ".so" in one else one.partition("+0x")[0] for one in fault.site[:1]
     )
+    return replace(trial, evidence=replace(trial.evidence, fault=fault._replace(site=site)))

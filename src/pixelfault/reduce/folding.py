@@ -3,7 +3,7 @@
 import ast
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -64,12 +64,36 @@ def failing_call_alone(seen: Trial) -> Iterator[Edit]:
         for notes in seen.notes[:_MOST_PROCESSES]:
             values = _by_node(tree, notes.values)
             values.pop(call, None)
+            objects = _makers(tree, call, values)
+            used = {node for one in (call, *objects.values()) for node in ast.walk(one)}
             for choice in range(_MOST_STAND_INS):
                 edit: dict[ast.AST, ast.AST | Sequence[ast.AST]] = {one: [] for one in tree.body}
-                for node in values.keys() & set(ast.walk(call)):
+                edit.update(objects)
+                for node in values.keys() & used:
                     edit[node] = trees.expression(values[node][: choice + 1][-1])
                 edit[tree.body[-1]] = [*map(_copy, imports), ast.Expr(call)]
                 yield edit
+
+
+def _makers(tree: ast.Module, call: ast.Call, values: Container[ast.AST]) -> dict[ast.AST, ast.AST]:
+    """An object such as `self.transform` has no plain value, so the call that made it stands in."""
+    made = {
+        ast.unparse(one.targets[0]): one.value
+        for one in trees.walk(tree)
+        if isinstance(one, ast.Assign) and isinstance(one.value, ast.Call)
+    }
+    found: dict[ast.AST, ast.AST] = {}
+    waiting: list[ast.AST] = [call]
+    while waiting:
+        node = waiting.pop()
+        if node in values or node in found:
+            continue
+        if isinstance(node, ast.Name | ast.Attribute) and (maker := made.get(ast.unparse(node))):
+            found[node] = maker
+            waiting.append(maker)
+        else:
+            waiting += ast.iter_child_nodes(node)
+    return found
 
 
 def observed_values(seen: Trial) -> Iterator[Edit]:

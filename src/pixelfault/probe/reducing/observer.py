@@ -11,6 +11,7 @@ import contextlib
 import io
 import json
 import os
+import sys
 import time
 import zlib
 from typing import Any
@@ -54,9 +55,18 @@ def value(site: int, found: Any, closely: bool = False) -> Any:
 
 def callee(site: int, function: Any) -> Any:
     with contextlib.suppress(Exception):
-        module = getattr(function, "__module__", None) or type(function.__self__).__module__
-        _note("callee", site, f"{module}.{function.__qualname__}")
+        _note("callee", site, _public_name(function))
     return function
+
+
+def _public_name(function: Any) -> str:
+    """An object that is called, such as a transform, goes by its class, where users import that."""
+    named = function if hasattr(function, "__qualname__") else type(function)
+    module = getattr(named, "__module__", None) or type(named.__self__).__module__
+    package = module.rpartition(".")[0]
+    while getattr(sys.modules.get(package), named.__qualname__, None) is named:
+        module, package = package, package.rpartition(".")[0]
+    return f"{module}.{named.__qualname__}"
 
 
 def checked(site: int, found: Any) -> Any:
