@@ -7,12 +7,14 @@ import pickle
 import signal
 import sys
 
+import numpy as np
 import pytest
 from PIL import Image
 from support import assert_refused
 
 import pixelfault
 from pixelfault.probe.recording import capture
+from pixelfault.reduce.captured import from_watch_folder
 from pixelfault.stacks.choice import Choice
 
 DUMP = """==== pid 7, died of SIGSEGV ====
@@ -131,3 +133,19 @@ def test_a_workers_crash_in_opencv_loses_its_dataloader(watched, reduce):
     assert (result.known, result.verified) == ("opencv/fillpoly_empty_polygon_crash", True)
     assert result.original_bytes == 0
     assert "torch" not in source
+
+
+def test_an_array_keeps_its_dtype_and_its_strides_are_tried_second(
+    written, environment, tmp_path, monkeypatch
+):
+    view = np.arange(24, dtype=">u2").reshape(4, 6)[::-1, ::2]
+    start = from_watch_folder(written(("numpy.sum", (view,), {})), environment, print)
+    monkeypatch.chdir(tmp_path)
+    arrays = []
+    for program in start.programs[:2]:
+        for name, data in program.files:
+            (tmp_path / name).write_bytes(data)
+        exec(program.source, namespace := {})
+        arrays.append(namespace["array"])
+    assert all(one.dtype == view.dtype and (one == view).all() for one in arrays)
+    assert [one.strides for one in arrays] == [(6, 2), view.strides]

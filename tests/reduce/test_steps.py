@@ -1,8 +1,13 @@
-"""Single steps on a script's source, which need no run."""
+"""Single steps on a script and its header, which need no run."""
 
 from types import SimpleNamespace
 
+from packaging.requirements import Requirement
+from support import case_source
+
+from pixelfault.cases.header import load_case
 from pixelfault.reduce import folding
+from pixelfault.reduce.case import with_releases
 from pixelfault.reduce.modules import with_modules_inside
 from pixelfault.reduce.program import Program
 
@@ -31,3 +36,18 @@ def test_the_failing_assignment_stays_when_what_reads_it_goes():
     )
     edit = next(folding.only_what_is_needed(SimpleNamespace(program=program, lines=[4])))
     assert program.edited(edit).source == "import cv2\nsize = 0\ncv2.blur(size)\n"
+
+
+def test_bisected_releases_replace_the_one_that_was_seen(script):
+    entry = 'when = ["pillow==9.0.0"]\noutcome = "crash"\nframes = ["PIL/Image.py:load"]'
+    case = load_case(script(case_source("", entry + '\nevidence = "observed"')))
+    endings = {"7.0": "broken", "8.0": "ok", "9.0": "crash", "9.1": "crash", "10.0": "ok"}
+    releases = [
+        SimpleNamespace(version=version, outcome=outcome, bug=outcome == "crash", frames=[])
+        for version, outcome in endings.items()
+    ]
+    entries = with_releases(case, releases).entries
+    assert [(one.when, one.outcome) for one in entries] == [
+        ((Requirement("pillow<=7.0"),), None),
+        ((Requirement("pillow>=9.0,<=9.1"),), "crash"),
+    ]
