@@ -225,7 +225,7 @@ def test_exit_1_when_no_release_can_be_judged(index, script, bisect):
         (["--to", "latest"], "not a version"),
         (["--with", "nothing"], "no package 'nothing'"),
         (["--with", "python==2.7"], "No Python suits"),
-        (["--artifacts", "bug.py/below"], "Set --artifacts"),
+        (["--artifacts", "bug.py/below"], "Give --artifacts another folder"),
     ],
 )
 def test_bad_arguments_are_refused_before_anything_is_built(index, bug, bisect, words, phrase):

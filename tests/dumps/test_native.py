@@ -154,7 +154,7 @@ def test_run_checks_a_headers_native_frames(
 def test_explain_finds_the_frames_in_our_own_files(cli, calling, tmp_path):
     cli("run", calling("write_wildly"), "--artifacts", "kept")
     [folder] = (tmp_path / "kept").glob("*/")
-    assert "in codec::store" in cli("explain", folder / "native.txt").stdout
+    assert "codec::store < write_wildly" in cli("explain", folder / "native.txt").stdout
     [failure] = [one for one in failures_in((folder / "dump.txt").read_text()) if one.located]
     assert (failure.signal, str(failure.frames[0])) == ("SIGSEGV", "script.py:<module>")
     assert failure.native[1] == "write_wildly"
