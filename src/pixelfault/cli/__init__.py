@@ -37,7 +37,8 @@ def _options(
     """The reference crash suite for ML image loading."""
 
 
-def make_app() -> typer.Typer:
+def make_app(only: str | None = None) -> typer.Typer:
+    """If `only` names a command, the others are left out: typer would set up each of them."""
     app = typer.Typer(
         no_args_is_help=True,
         add_completion=False,
@@ -45,8 +46,9 @@ def make_app() -> typer.Typer:
         rich_markup_mode=None,
     )
     app.callback()(_options)
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [only] if only in names else names:
+        importlib.import_module(f"{commands.__name__}.{name}").register(app)
     return app
 
 
@@ -72,7 +74,7 @@ def main() -> None:
     try:
         if sys.platform != "linux":
             raise SetupError("Only Linux is supported. Use WSL 2 or a Linux container.")
-        make_app()(prog_name="pixelfault")
+        make_app(sys.argv[1] if sys.argv[1:] else None)(prog_name="pixelfault")
     except (SetupError, OSError) as error:
         say(f"pixelfault: {error}")
         sys.exit(2)

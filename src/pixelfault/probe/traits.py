@@ -22,6 +22,8 @@ _MOST_FIELDS, _DEEPEST = 64, 4
 _PILLOW_DTYPES = {"1": "bool", "I": "int32", "I;": "uint16", "F": "float32"}
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _MOST_PARTS = 10_000
+_CHEAPER_TO_READ = 2**17
+"""A larger file is mapped."""
 _PNG_COLOURS = {0: ["gray"], 3: ["palette"], 4: ["gray", "alpha"], 6: ["alpha"]}
 _PNG_CHUNKS = {b"tRNS": "alpha", b"acTL": "animated"}
 _TIFF_COLOURS = {0: "gray", 1: "gray", 3: "palette", 5: "cmyk"}
@@ -80,6 +82,8 @@ def traits_of_file(path: str) -> list[str]:
     with contextlib.suppress(OSError, ValueError):
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # a dataset may have opened a pipe
         try:
+            if 0 < os.fstat(descriptor).st_size <= _CHEAPER_TO_READ:
+                return traits_of(os.read(descriptor, _CHEAPER_TO_READ))
             with mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ) as data:
                 return traits_of(data)
         finally:

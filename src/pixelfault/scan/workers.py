@@ -14,7 +14,8 @@ from pixelfault.scan.settings import Item, LoadSettings
 from pixelfault.stacks.environment import Environment
 
 _SMALLEST, _LARGEST = 16, 2048
-_GROWTH = 4
+_GROWTH = 16
+_LEAST_SHARE = 10  # a batch under a tenth of the usual size would spend its time on the fork
 _WARM_SECONDS = 1.5  # long enough to hide the fork, and short enough to do again after a death
 _COLD_SECONDS = 60.0
 _TICK_SECONDS = 0.5
@@ -48,7 +49,8 @@ def in_batches(
         slots = workers.slots()
         while count and len(running) < 2 * slots:
             # Smaller towards the end, so that the slots finish together.
-            batch = list(itertools.islice(items, min(size, max(_SMALLEST, count // (2 * slots)))))
+            share = max(_SMALLEST, size // _LEAST_SHARE, count // (slots + 1))
+            batch = list(itertools.islice(items, min(size, share)))
             count -= len(batch)
             running.add(workers.submit(batch, known_good))
         done, running = wait(running, _TICK_SECONDS, FIRST_COMPLETED)

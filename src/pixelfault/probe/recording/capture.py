@@ -87,6 +87,8 @@ def _pickled(call: Called) -> bytes:
 def _as_it_was(value: Any) -> Any:
     if hasattr(value, "getbands") and getattr(value, "tile", None):
         return _reopened(value)
+    if hasattr(value, "getbands") and 0 in value.size:  # older Pillows cannot pickle it
+        return _Recipe(sys.modules["PIL.Image"].new, (value.mode, value.size))
     if type(value).__name__ in ("ndarray", "memmap") and value.size and not value.flags.forc:
         return value if value.dtype.hasobject else _with_strides(value)
     return value

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import functools
 import importlib
 import itertools
 import json
@@ -154,7 +155,14 @@ def _in_turn(
 
 
 def _line(fields: dict[str, Any]) -> bytes:
+    if len(fields) == 1 and "look" in fields:
+        return _healthy_line(fields["look"])
     return json.dumps(fields).encode() + b"\n"
+
+
+@functools.lru_cache(1024)
+def _healthy_line(look: str) -> bytes:
+    return json.dumps({"look": look}).encode() + b"\n"
 
 
 def _description() -> dict[str, Any]:
