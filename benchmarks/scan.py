@@ -17,7 +17,7 @@ from pathlib import Path
 import uv
 
 FILES = int(os.environ.get("BENCH_FILES", 4000))
-ROUNDS = 5
+ROUNDS = 9
 JOBS = len(os.sched_getaffinity(0))
 LINKS_PER_FILE = 50_000  # ext4 allows 65,000
 
@@ -82,14 +82,12 @@ def report(name: str, ratios: list[float], goal: str) -> None:
 
 
 def speed(work: Path, python: Path) -> None:
-    rounds = [
-        (
-            seconds(python, "-c", BARE_POOL, work / "jpegs", JOBS),
-            first_scan(work, python),
-            seconds(*scan_command(work / "jpegs", python)),
-        )
-        for _ in range(ROUNDS)
-    ]
+    """The pool runs before and after each scan, so that a machine's drift favours neither."""
+    pool = [python, "-c", BARE_POOL, work / "jpegs", JOBS]
+    rounds = []
+    for _ in range(ROUNDS):
+        before, scan, after = seconds(*pool), first_scan(work, python), seconds(*pool)
+        rounds.append(((before + after) / 2, scan, seconds(*scan_command(work / "jpegs", python))))
     medians = map(statistics.median, zip(*rounds, strict=True))
     print("pool {:.2f} s, first scan {:.2f} s, rescan {:.2f} s".format(*medians))
     report("throughput against the pool", [pool / scan for pool, scan, _ in rounds], "0.9")
@@ -164,6 +162,7 @@ def main() -> None:
             python = scratch_python(work, "pillow", "numpy")
             (work / "jpegs").mkdir()
             seconds(python, "-c", MAKE_JPEGS, work / "jpegs", FILES)
+            os.sync()  # or the first rounds would share the machine with writing them out
             size = statistics.mean(path.stat().st_size for path in (work / "jpegs").iterdir())
             print(f"{FILES:,} JPEGs of {size / 1000:.0f} KB, {JOBS} jobs", flush=True)
         if "speed" in parts:

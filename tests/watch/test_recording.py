@@ -6,6 +6,7 @@ import sys
 
 import numpy
 import pytest
+from PIL import Image
 
 from pixelfault.probe.recording import capture
 from pixelfault.watch.records import Record, parse_record
@@ -55,6 +56,13 @@ def test_a_capture_keeps_an_arrays_strides(tmp_path, cut):
     assert capture.save(tmp_path / "call", ("cv2.flip", (view,), {}), []) is None
     (_, [loaded], _), _ = capture.load(tmp_path / "call")
     assert (loaded.strides, loaded.tolist()) == (view.strides, view.tolist())
+
+
+def test_a_capture_keeps_an_empty_image_which_older_pillows_cannot_pickle(tmp_path):
+    empty = Image.new("LA", (0, 4))
+    assert capture.save(tmp_path / "call", ("PIL.Image.Image.resize", (empty,), {}), []) is None
+    (_, [loaded], _), _ = capture.load(tmp_path / "call")
+    assert (loaded.mode, loaded.size) == ("LA", (0, 4))
 
 
 def test_a_none_from_a_reader_names_its_file(cli, opencv, diagnosis, tmp_path):
