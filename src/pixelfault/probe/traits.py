@@ -22,8 +22,8 @@ _MOST_FIELDS, _DEEPEST = 64, 4
 _PILLOW_DTYPES = {"1": "bool", "I": "int32", "I;": "uint16", "F": "float32"}
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _MOST_PARTS = 10_000
-_CHEAPER_TO_READ = 2**17
-"""A larger file is mapped."""
+_HEAD = 4096  # it holds most JPEGs' headers, and is far cheaper to read than a file is to map
+_JPEG = b"\xff\xd8\xff"
 _PNG_COLOURS = {0: ["gray"], 3: ["palette"], 4: ["gray", "alpha"], 6: ["alpha"]}
 _PNG_CHUNKS = {b"tRNS": "alpha", b"acTL": "animated"}
 _TIFF_COLOURS = {0: "gray", 1: "gray", 3: "palette", 5: "cmyk"}
@@ -82,8 +82,12 @@ def traits_of_file(path: str) -> list[str]:
     with contextlib.suppress(OSError, ValueError):
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # a dataset may have opened a pipe
         try:
-            if 0 < os.fstat(descriptor).st_size <= _CHEAPER_TO_READ:
-                return traits_of(os.read(descriptor, _CHEAPER_TO_READ))
+            head = os.pread(descriptor, _HEAD, 0)
+            if head.startswith(_JPEG):
+                try:
+                    return list(dict.fromkeys(_jpeg(head)))
+                except (struct.error, IndexError):
+                    pass  # its header is longer, or damaged
             with mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ) as data:
                 return traits_of(data)
         finally:
@@ -107,7 +111,7 @@ def traits_of(data: Bytes) -> list[str]:
 
 
 def _traits(data: Bytes) -> Iterator[str]:
-    if data[:3] == b"\xff\xd8\xff":
+    if data[:3] == _JPEG:
         yield from _jpeg(data)
     elif data[:8] == b"\x89PNG\r\n\x1a\n":
         yield from _png(data)
@@ -130,7 +134,7 @@ def _jpeg(data: Bytes) -> Iterator[str]:
     for _ in range(_MOST_PARTS):
         at = data.find(b"\xff", at)  # decoders pass over stray bytes too
         if at < 0:
-            return
+            raise IndexError("the header has no end")
         marker, length = struct.unpack_from(">xBH", data, at)
         if marker == 0xDA:
             return
