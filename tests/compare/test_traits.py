@@ -45,6 +45,12 @@ def test_a_files_header_gives_its_traits(expected, tmp_path):
     assert ", ".join(traits_of_file(str(tmp_path / "file"))) == expected
 
 
+@pytest.mark.parametrize("comment", range(3880, 4100, 7))
+def test_a_jpegs_traits_hold_wherever_its_header_ends(comment, tmp_path):
+    (tmp_path / "file").write_bytes(encoded("CMYK", "JPEG", comment=b"x" * comment))
+    assert traits_of_file(str(tmp_path / "file")) == ["jpeg", "cmyk"]
+
+
 def test_an_empty_or_missing_file_has_none(tmp_path):
     (tmp_path / "empty").touch()
     assert traits_of_file(str(tmp_path / "empty")) == traits_of_file(str(tmp_path / "no")) == []
