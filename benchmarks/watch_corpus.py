@@ -21,11 +21,11 @@ from pixelfault.stacks.tools import Tools
 
 SAMPLE = 5
 TRAINING = f"""
-import runpy, torch
+import os, runpy, torch
 class Samples(torch.utils.data.Dataset):
     def __len__(self): return 8
     def __getitem__(self, index):
-        if index == {SAMPLE}: runpy.run_path("augment.py", run_name="__main__")
+        if index == {SAMPLE}: runpy.run_path(os.path.abspath("augment.py"), run_name="__main__")
         return index
 for batch in torch.utils.data.DataLoader(Samples(), batch_size=2, num_workers=WORKERS): pass
 """

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 from support import SEGFAULT
 
+from pixelfault.cases.corpus import find_case
 from pixelfault.stacks.choice import Choice
 
 pytestmark = pytest.mark.stacks
@@ -157,6 +158,26 @@ def test_a_hang_is_blocked_or_spinning(train, diagnosis, stall, cause):
     process = train(item, "--hang-after", 1.5, "--kill-on-hang", top=top)
     assert (process.returncode, diagnosis()["cause"], diagnosis()["index"]) == (124, cause, 5)
     assert any("train.py:9 in __getitem__" in line for line in diagnosis()["evidence"])
+
+
+def test_a_child_that_a_sample_waits_for_is_the_one_that_hangs(train, diagnosis):
+    top = """
+        import cv2, multiprocessing
+        def read_a_pipe():
+            time.sleep(1)
+            os.mkfifo("pipe.png")
+            cv2.imread("pipe.png")
+    """
+    item = "child = multiprocessing.Process(target=read_a_pipe); child.start(); child.join()"
+    train(item, "--hang-after", 5, "--kill-on-hang", top=top, options="num_workers=0")
+    assert (diagnosis()["cause"], diagnosis()["call"]) == ("deadlock", "cv2.imread")
+
+
+def test_a_hang_after_a_threads_error_is_matched_to_its_case(cli, diagnosis):
+    source = find_case("ffcv/pipeline_error_hang").path.read_text()
+    command = (Choice("ffcv").open().python, "-c", source)  # its own name would give it away
+    cli("watch", "--hang-after", 15, "--kill-on-hang", "--", *command)
+    assert diagnosis()["cases"] == ["ffcv/pipeline_error_hang"]
 
 
 def test_a_long_validation_is_no_hang(train, tmp_path):

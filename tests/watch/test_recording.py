@@ -8,6 +8,9 @@ import numpy
 import pytest
 from PIL import Image
 
+from pixelfault.cases.corpus import load_corpus
+from pixelfault.diagnosis.explanation import explain
+from pixelfault.dumps.log import failures_in
 from pixelfault.probe.recording import capture
 from pixelfault.watch.records import Record, parse_record
 from pixelfault.watch.resources import Point, Series
@@ -75,6 +78,30 @@ def test_a_call_that_never_returns_ends_the_run(cli, opencv, diagnosis):
     process = cli("watch", *flags, "--", PYTHON, "-c", "import cv2; cv2.resize(600)")
     found = diagnosis()
     assert (process.returncode, found["cause"], found["call"]) == (124, "deadlock", "cv2.resize")
+
+
+def test_the_native_stack_of_a_hang_is_not_read_as_a_crash():
+    dump = (
+        "==== pid 7, still running ====\nStack (most recent call first):\n"
+        '  File "train.py", line 16 in shift\n  File "train.py", line 19 in <module>\n'
+        "\n== native fault: other\n/env/cv2/cv2.abi3.so(+0x121a5b2)[0x7f03bca1a5b2]\n"
+    )
+    [failure] = failures_in(dump)
+    assert (failure.kind, failure.native_stack[0].library) == ("hang", "cv2.abi3.so")
+    cases = explain(dump, load_corpus(), "cv2.warpAffine").diagnosis.cases
+    assert cases == ("opencv/warpaffine_one_pixel_reflect_hang",)
+
+
+def test_an_abort_with_no_native_frames_is_matched_to_the_calls_heap_case():
+    dump = (
+        "Fatal Python error: Aborted\n\nCurrent thread 0x01 (most recent call first):\n"
+        '  File "train.py", line 14 in resize\n'
+    )
+    assert (
+        "opencv/resize_five_channels_crash"
+        in explain(dump, load_corpus(), "cv2.resize").diagnosis.cases
+    )
+    assert explain(dump, load_corpus(), "cv2.fillPoly").diagnosis.cases == ()
 
 
 def test_a_pause_outside_any_call_is_no_hang(cli, opencv):

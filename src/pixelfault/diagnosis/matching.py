@@ -151,7 +151,10 @@ def _fails_alike(case: Case, mark: Mark, sighting: Sighting) -> bool:
     failure = sighting.failure
     if mark.kind is Outcome.HANG:
         return not failure.exception  # Ctrl-C has no effect on a call that never returns
-    if sighting.fault.heap:
+    # A damaged heap can abort the handler too, before it has written any native frame.
+    if sighting.fault.heap or (
+        sighting.call and failure.signal == "SIGABRT" and not failure.native
+    ):
         return mark.heap
     # A full /dev/shm, an OOM kill or an instruction that the CPU lacks strikes in any call.
     if failure.signal not in ("SIGSEGV", None):

@@ -88,9 +88,13 @@ def failures_in(text: str) -> list[Failure]:
 
 
 def _continues(dump: Failure, stack: Failure) -> bool:
-    """Python 3.14 and our own handler print native frames right after a crash's Python frames."""
+    """Python 3.14 and our own handler print native frames right after a crash's Python frames.
+
+    `watch` adds them to its dump of a process that hangs, too.
+    """
     near = stack.first.number - dump.last.number <= _SAME_CRASH_WITHIN
-    return bool(near and dump.dumped and dump.signal and stack.native and not stack.signal)
+    has_room = dump.dumped and (dump.signal or dump.pid)
+    return bool(near and has_room and stack.native and not stack.signal)
 
 
 def _lines(text: str, needed: Callable[[], bool]) -> Iterator[tuple[int, int, str]]:

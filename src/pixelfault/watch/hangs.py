@@ -50,13 +50,20 @@ def find_hang(processes: Processes, after: float) -> Hang | None:
             waiter = _reader_of(process, processes)
             # A worker that reads ahead may wait for the training loop, as on a replay buffer.
             if waiter is None or (waiter.record.waiting and waiter.stalled >= after):
-                return hang_of(process, waiter)
+                return hang_of(_child_in_a_call(process, processes, after) or process, waiter)
     for process in stalled:
         below = processes.below(process)
         if process.record.waiting and not any(_is_moving(one, after) for one in below):
             starting = [one for one in below if one.record.phase is Phase.STARTING]
             return hang_of(starting[0], process) if starting else hang_of(process, None)
     return None
+
+
+def _child_in_a_call(process: Process, processes: Processes, after: float) -> Process | None:
+    """A child that it waits for got stuck a moment later, and so has not yet passed the limit."""
+    children = (one for one in processes.below(process) if one.record.in_call)
+    stuck = (one for one in children if one.stalled >= after / 2)
+    return None if process.is_busy or process.record.in_call else next(stuck, None)
 
 
 def _reader_of(worker: Process, processes: Processes) -> Process | None:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from pixelfault.cases.case import Case
 from pixelfault.cases.corpus import load_corpus
+from pixelfault.cases.outcome import Outcome
 from pixelfault.diagnosis import calls
 from pixelfault.diagnosis.diagnosis import Cause, Diagnosis
-from pixelfault.diagnosis.explanation import explain
+from pixelfault.diagnosis.explanation import Match, explain
 from pixelfault.dumps.native import fault_in
 from pixelfault.libraries import library_of
 from pixelfault.stacks.requirements import satisfied
@@ -50,7 +51,7 @@ def with_cases(finding: Finding) -> Diagnosis:
     if not names:
         before = record.calls_before if record else ()
         read = explain(text, list(corpus.values()), diagnosis.call, before)
-        names = read.diagnosis.cases
+        names = read.diagnosis.cases or _hung_by_their_error(read.matches)
         if not names and diagnosis.call and diagnosis.cause in _INSIDE_A_CALL:
             return _with_leads(diagnosis, [one for one in read.leads if installed.has_live(one)])
     cases = [corpus[name] for name in names if name in corpus]
@@ -60,6 +61,12 @@ def with_cases(finding: Finding) -> Diagnosis:
     avoidable = [case for case in cases if case.workaround][:_WORKAROUNDS]
     advice = (*(f"If it is {one.name}: {one.workaround}" for one in avoidable), *diagnosis.advice)
     return replace(diagnosis, cases=tuple(case.name for case in cases), advice=advice)
+
+
+def _hung_by_their_error(matches: Sequence[Match]) -> tuple[str, ...]:
+    """In a log, a hang's message may be from any time. Here it was raised as progress stopped."""
+    hangs = (one for one in matches if one.failure.kind is Outcome.HANG)
+    return tuple(one.case.name for one in hangs if one.agreed.frames and one.agreed.message)
 
 
 def _with_leads(diagnosis: Diagnosis, leads: Sequence[Case]) -> Diagnosis:

@@ -122,7 +122,7 @@ class _PoolResizer(Call):
 def _note_file(file: Any) -> None:
     path = os.fsdecode(file)
     is_data = not path.endswith(_CODE_ENDINGS) and not path.startswith(_SYSTEM_FOLDERS)
-    if is_data and "-packages/" not in path and "/lib/python3" not in path:
+    if is_data and path[-1:] != "/" and "-packages/" not in path and "/lib/python3" not in path:
         record.opening(path)
 
 
