@@ -104,6 +104,8 @@ def main() -> None:
     )
     parser.add_argument("--keep", type=Path, help="a new folder for the inputs and results")
     options = parser.parse_args()
+    # A background job ignores SIGINT, as shrinkray then would, and it could not be stopped.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     chosen = [one for one in BURIALS if any(name in one.name for name in options.names)]
     with tempfile.TemporaryDirectory() as temporary:
         top, tool, met = options.keep or Path(temporary), None, []

@@ -28,6 +28,10 @@ class Program:
         constants = (one.value for one in ast.walk(self.tree) if isinstance(one, ast.Constant))
         return {value for value in constants if isinstance(value, str)}
 
+    @property
+    def data_size(self) -> int:
+        return sum(len(data) for _, data in self.files)
+
     def weight(self) -> tuple[int, ...]:
         """Standing alone counts most, and then holding none of the user's data."""
         weights = [pictures.weight(data) for _, data in self.files]

@@ -24,6 +24,8 @@ from pixelfault.reduce.trials import Conditions, Trial, Trials, open_trials
 from pixelfault.results import Results
 
 _ROUNDS = 3
+_MORE_DATA = 32
+"""Bytes: enough to rule out the same picture in another colour."""
 _CONFIRMING_RUNS = 6
 """The time of so many cold runs is kept back for confirming, up to a quarter of all the time."""
 _USAGE_ERROR = re.compile(r"(?ims)^usage: .*?^(?:\S+: )?error: ([^\n]*?)\.?\s*\Z")
@@ -122,4 +124,7 @@ def _cut_down(trials: Trials, standing: Standing, deadline: float, progress: Pro
         progress("The smallest does not always fail in a new interpreter. Going back some steps.")
         standing.steps = search.steps[: search.steps.index(sound) + 1]
         standard = replace(standard, also_cold=True, least_hits=standard.least_hits + 1)
+        lost = search.steps[len(standing.steps)]
+        if lost.data_size < standing.steps[-1].data_size:
+            standard = replace(standard, least_data=lost.data_size + _MORE_DATA)
     return True

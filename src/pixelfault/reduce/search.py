@@ -36,6 +36,8 @@ class Standard:
     also_cold: bool = False
     """Heap damage shows by the heap's layout, which a new interpreter has anew."""
     least_hits: int = 1
+    least_data: int = 0
+    """Files this small did too little damage to fail every time, but may pass a few tries."""
 
     def runs_for(self, hits: int) -> int:
         return hits if self.rate >= 1 else math.ceil(math.log(_MISSED, 1 - self.rate)) * hits
@@ -129,9 +131,9 @@ class Search:
 
     def _still_fails(self, program: Program) -> bool:
         self._report()
-        if not self._original.allows(program):
-            return False
         standard = self._standard
+        if not self._original.allows(program) or 0 < program.data_size < standard.least_data:
+            return False
         # Taking a seed out would turn a sure failure into a lucky one.
         chancy = standard.rate < 1 or _CHANCY.search(program.source)
         hits = max(
@@ -174,5 +176,5 @@ def _if_harmless(offers: Pass[Program]) -> Pass[Program]:
 
 def size_of(program: Program) -> str:
     lines = sum(bool(line.strip()) for line in program.source.splitlines())
-    held = sum(len(data) for _, data in program.files)
+    held = program.data_size
     return f"{lines} lines" + (f" and {format_size(held)} of data" if held else "")
