@@ -43,3 +43,21 @@ def test_metadata_that_the_failure_needs_is_owned_up_to(script, reduce, tmp_path
     assert "bytes of metadata (tEXt) remain" in text
     assert "bytes of metadata (tEXt) remain" in Path(result.issue).read_text()
     assert "pixel data" not in text
+
+
+def test_a_file_too_small_to_fail_when_handed_over_gives_way_to_a_larger_blank_one(
+    script, reduce, plainly, tmp_path, tmp_path_factory
+):
+    """As with slight heap damage, a small file fails in the search, and not in the result."""
+    (library := tmp_path_factory.mktemp("library") / "codec.py").write_text(
+        "import os, sys\n"
+        "def decode(path):\n"
+        "    if os.path.getsize(path) >= (40 if 'mkdtemp' in open(sys.argv[0]).read() else 1):\n"
+        "        os.abort()\n"
+    )
+    (tmp_path / "frame.raw").write_bytes(Random(0).randbytes(20_000))
+    opening = f"import sys\nsys.path.append({str(library.parent)!r})\n"
+    script(f"{opening}from codec import decode\n", "mine.py")
+    result, _, _ = reduce("frame.raw", loader="mine.py:decode")
+    assert (result.verified, result.original_bytes) == (True, 0)
+    assert plainly(result).returncode < 0

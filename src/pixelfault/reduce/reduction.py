@@ -125,6 +125,6 @@ def _cut_down(trials: Trials, standing: Standing, deadline: float, progress: Pro
         standing.steps = search.steps[: search.steps.index(sound) + 1]
         standard = replace(standard, also_cold=True, least_hits=standard.least_hits + 1)
         lost = search.steps[len(standing.steps)]
-        if lost.data_size < standing.steps[-1].data_size:
-            standard = replace(standard, least_data=lost.data_size + _MORE_DATA)
+        if lost.data_size < (held := standing.steps[-1].data_size):
+            standard = replace(standard, least_data=min(lost.data_size + _MORE_DATA, held))
     return True
