@@ -55,7 +55,7 @@ def test_a_file_too_small_to_fail_when_handed_over_gives_way_to_a_larger_blank_o
         "    if os.path.getsize(path) >= (40 if 'mkdtemp' in open(sys.argv[0]).read() else 1):\n"
         "        os.abort()\n"
     )
-    (tmp_path / "frame.raw").write_bytes(Random(0).randbytes(20_000))
+    (tmp_path / "frame.raw").write_bytes(b"\0" + Random(0).randbytes(20_000))
     opening = f"import sys\nsys.path.append({str(library.parent)!r})\n"
     script(f"{opening}from codec import decode\n", "mine.py")
     result, _, _ = reduce("frame.raw", loader="mine.py:decode")
