@@ -22,8 +22,9 @@ def _make_loader(as_stored: bool) -> Load:
 def _to_rgb(image: Any) -> Any:
     import cv2
 
+    cv2.setNumThreads(0)  # its threads would spin for longer than the swap takes
     is_bgr = image is not None and image.shape[2:] == (3,)
-    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB, dst=image) if is_bgr else image
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if is_bgr else image
 
 
 LIBRARY = Library(

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import mmap
 import os
 import sys
 from typing import Any
@@ -48,18 +49,32 @@ def main(folder: str) -> None:
         with contextlib.suppress(OSError):
             os.lseek(descriptor, offset, os.SEEK_SET)
     replies = os.open(os.path.join(folder, "replies"), os.O_WRONLY)
-    pixels = os.open(os.path.join(folder, "pixels"), os.O_WRONLY)
+    pixels = _Pixels(os.path.join(folder, "pixels"))
     with open(os.path.join(folder, "paths"), "rb") as paths:
         os.write(replies, _line({"forkable": _forkable}))
         for path in iter(lambda: json.loads(paths.readline()), None):
             os.write(replies, _line(_decode(path, pixels)))
 
 
+class _Pixels:
+    """The file is mapped, since writing to it would cost a third as much as decoding."""
+
+    def __init__(self, path: str) -> None:
+        self._descriptor = os.open(path, os.O_RDWR)
+        self._mapped: mmap.mmap | bytearray = bytearray()
+
+    def put(self, data: Any) -> None:
+        if len(data) > len(self._mapped):
+            os.posix_fallocate(self._descriptor, 0, len(data))  # or a full disk would be a SIGBUS
+            self._mapped = mmap.mmap(self._descriptor, len(data))
+        self._mapped[: len(data)] = data
+
+
 def _line(fields: dict[str, Any]) -> bytes:
     return json.dumps(fields).encode() + b"\n"
 
 
-def _decode(path: str, pixels: int) -> dict[str, Any]:
+def _decode(path: str, pixels: _Pixels) -> dict[str, Any]:
     """The image is freed before this returns, which is when malloc notices an overflow."""
     try:
         image = image_in(_load(path))
@@ -71,9 +86,7 @@ def _decode(path: str, pixels: int) -> dict[str, Any]:
         raise
     except BaseException as error:
         return {"error": f"{type(error).__name__}: {error}".replace(path, "FILE")[:_MESSAGE_LENGTH]}
-    written = 0
-    while written < len(data):
-        written += os.pwrite(pixels, memoryview(data)[written:], written)
+    pixels.put(data)
     return {"shape": shape, "dtype": dtype}
 
 
