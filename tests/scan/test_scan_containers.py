@@ -1,6 +1,7 @@
 """Containers of every kind. `benchmarks/scan_containers.py writers` has their real writers."""
 
 import functools
+import gc
 import http.server
 import io
 import json
@@ -8,6 +9,7 @@ import os
 import pickle
 import shlex
 import struct
+import sys
 import tarfile
 import threading
 import zipfile
@@ -20,10 +22,11 @@ import pytest
 from PIL import Image
 from support import assert_refused, json_lines
 
+import pixelfault
 from pixelfault.errors import SetupError
 from pixelfault.samples.containers import CUT_SHORT
 from pixelfault.samples.paths import expanded
-from pixelfault.samples.sample import LARGEST_MEMBER, member_of
+from pixelfault.samples.sample import LARGEST_MEMBER, Member, member_of
 from pixelfault.samples.source import Source
 from pixelfault.samples.staging import staged
 
@@ -306,3 +309,23 @@ def test_a_list_of_urls(cli, data, server):
     lines = json_lines(cli("scan", data / "list.jsonl", "--json", **variables))
     causes = {one["path"]: one["cause"] for one in lines}
     assert [causes[row["url"]] for row in rows] == ["", CAUSES[3], "missing file"]
+
+
+def test_a_short_member_keeps_nothing_of_the_last_and_no_batch_outlives_its_scan(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PIXELFAULT_CACHE", str(tmp_path / "cache"))
+    with zipfile.ZipFile(tmp_path / "pictures.zip", "w") as archive:
+        archive.writestr("a.jpg", jpeg(256))
+        archive.writestr("b.jpg", jpeg(256)[:1500])
+    gc.collect()
+    gc.disable()  # as good as off in a long scan, where full collections are rare
+    try:
+        results = pixelfault.scan(
+            tmp_path / "pictures.zip", python=sys.executable, artifacts=tmp_path / "kept"
+        )
+        staged_members = [one for one in gc.get_objects() if type(one) is Member and one.span]
+    finally:
+        gc.enable()
+    assert {one.member: one.outcome for one in results} == {"a.jpg": "ok", "b.jpg": "error"}
+    assert not staged_members

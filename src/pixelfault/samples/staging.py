@@ -73,7 +73,9 @@ class Readers:
 class Stage:
     """A stage holds one batch of samples at a time, in a scratch folder. It serves one thread."""
 
-    def __init__(self, folder: Path, readers: Readers | None = None) -> None:
+    def __init__(self, folder: Path, readers: Readers | None = None, reuse: bool = False) -> None:
+        """`reuse` gives members one path in turn. That is faster, if the loader keeps nothing."""
+        self._reuse = reuse
         self._folder, self._readers = folder, readers or Readers()
         self._spool = str(folder / "spool")
         self._handles: dict[Member, dict[str, Any]] = {}
@@ -117,9 +119,10 @@ class Stage:
         if fault := too_large(data.size if isinstance(data, Span) else len(data)):
             raise Unreadable(*fault)
         span = data if isinstance(data, Span) else self._spooled(data)
-        # A member's own name could lead anywhere. Each copy has a new one, as loaders may cache.
-        copy = f"{self._folder}/member-{next(self._copies)}{_extension(member, data)}"
-        self._handles[member] = {**span._asdict(), "copy": copy}
+        # A member's own name could lead anywhere.
+        number = 0 if self._reuse else next(self._copies)
+        copy = f"{self._folder}/member-{number}{_extension(member, data)}"
+        self._handles[member] = {**span._asdict(), "copy": copy, "reused": self._reuse}
 
     def _spooled(self, data: bytes) -> Span:
         try:

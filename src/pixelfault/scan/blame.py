@@ -5,7 +5,6 @@ item is believed about a death. The item at which a process dies may be innocent
 can damage the heap and return, and a loader can die at random.
 """
 
-import functools
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -93,7 +92,8 @@ class _Inquiry:
         self._logged: dict[Item, Fields] = {}
         self._deaths: dict[Item, _Death] = {}
         self._unexplained: list[tuple[Item, Result]] = []
-        self._control_dies = functools.cache(self._dies_now_and_then)
+        # A cached method would be a cycle, and keep each batch until a full collection.
+        self._shaky_controls: dict[Item, bool] = {}
 
     def settle(self, items: Sequence[Item]) -> list[Sequence[Item]]:
         """Learn what one process allows, and return the batches that are still to be run."""
@@ -193,15 +193,18 @@ class _Inquiry:
     def _is_guilty(self, item: Item, control: Item) -> bool:
         lived = [one for _ in range(_ERRATIC_TRIES) if not (one := self._again(item)).death]
         often = _ERRATIC_TRIES - len(lived) >= _ERRATIC_DEATHS
-        if not lived or (often and not self._control_dies(control)):
+        if not lived or (often and not self._dies_now_and_then(control)):
             return True
         self._unexplained.append((item, self._deaths.pop(item).result))
         self._logged[item] = lived[0].logged[0]
         return False
 
     def _dies_now_and_then(self, control: Item) -> bool:
-        # Twice in a process, since some of the accused have died in pairs.
-        return any(self._process.attempt([control] * 2).death for _ in range(_CONTROL_TRIES))
+        if control not in self._shaky_controls:
+            # Twice in a process, since some of the accused have died in pairs.
+            attempts = (self._process.attempt([control] * 2) for _ in range(_CONTROL_TRIES))
+            self._shaky_controls[control] = any(one.death for one in attempts)
+        return self._shaky_controls[control]
 
 
 def _finding(item: Item, death: _Death) -> Finding:

@@ -168,7 +168,9 @@ class LoaderProcess:
 
     @property
     def stage(self) -> Stage:
-        self._stage = self._stage or Stage(self._folder(), self.readers)
+        self._stage = self._stage or Stage(
+            self._folder(), self.readers, reuse=not self.settings.loader.file
+        )
         return self._stage
 
     def _folder(self) -> Path:

@@ -3,25 +3,40 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 from typing import Any, Iterator
 
 
 @contextlib.contextmanager
 def opened(handle: Any) -> Iterator[Any]:
-    """Yield a loose file's own path, or that of a copy of a member, which goes with the block."""
+    """Yield a loose file's own path, or that of a copy of a member, which holds for the block."""
     if not isinstance(handle, dict):
         yield handle
         return
     try:
-        with open(handle["file"], "rb", 0) as source, open(handle["copy"], "wb", 0) as copy:
-            at, end = handle["offset"], handle["offset"] + handle["size"]
-            while at < end:
-                sent = os.sendfile(copy.fileno(), source.fileno(), at, end - at)
-                if not sent:
-                    raise OSError(5, "The container has shrunk during the scan")
-                at += sent
+        _copy(handle["file"], handle["offset"], handle["size"], handle["copy"])
         yield handle["copy"]
     finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(handle["copy"])
+        if not handle["reused"]:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(handle["copy"])
+
+
+def _copy(file: str, offset: int, size: int, target: str) -> None:
+    """An earlier copy is written over, not emptied first, which would give its pages back."""
+    source = os.open(file, os.O_RDONLY)
+    try:
+        copy = os.open(target, os.O_WRONLY | os.O_CREAT, 0o600)
+        try:
+            done = 0
+            while done < size:
+                sent = os.sendfile(copy, source, offset + done, size - done)
+                if not sent:
+                    raise OSError(errno.EIO, "The container has shrunk during the scan")
+                done += sent
+            os.ftruncate(copy, size)
+        finally:
+            os.close(copy)
+    finally:
+        os.close(source)
