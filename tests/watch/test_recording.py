@@ -92,16 +92,14 @@ def test_the_native_stack_of_a_hang_is_not_read_as_a_crash():
     assert cases == ("opencv/warpaffine_one_pixel_reflect_hang",)
 
 
-def test_an_abort_with_no_native_frames_is_matched_to_the_calls_heap_case():
+def test_an_abort_with_no_native_frames_is_a_lead_to_the_calls_heap_case():
     dump = (
         "Fatal Python error: Aborted\n\nCurrent thread 0x01 (most recent call first):\n"
         '  File "train.py", line 14 in resize\n'
     )
-    assert (
-        "opencv/resize_five_channels_crash"
-        in explain(dump, load_corpus(), "cv2.resize").diagnosis.cases
-    )
-    assert explain(dump, load_corpus(), "cv2.fillPoly").diagnosis.cases == ()
+    read = explain(dump, load_corpus(), "cv2.resize")
+    assert "opencv/resize_five_channels_crash" in [case.name for case in read.leads]
+    assert (read.matches, explain(dump, load_corpus(), "cv2.fillPoly").leads) == ((), ())
 
 
 def test_a_pause_outside_any_call_is_no_hang(cli, opencv):

@@ -136,6 +136,9 @@ def _by_call(case: Case, mark: Mark, sighting: Sighting) -> Iterator[Fit]:
             # Any busy process is in some call, so only one that was seen to be stuck there tells.
             sure = sighting.call or (mark.kind is Outcome.CRASH and failure.kind is Outcome.CRASH)
             yield Fit(Confidence.POSSIBLE if sure else Confidence.WEAK, Signature(), call)
+        elif mark.heap and failure.signal == "SIGABRT" and not failure.native:
+            # A damaged heap can abort our handler too, before it has written a frame.
+            yield Fit(Confidence.LEAD, Signature(), call)
     elif mark.heap and (call := calls.among(case, sighting.calls_before)):
         if sighting.fault.heap:
             same_library = (sighting.call or "").partition(".")[0] == call.partition(".")[0]
@@ -151,10 +154,7 @@ def _fails_alike(case: Case, mark: Mark, sighting: Sighting) -> bool:
     failure = sighting.failure
     if mark.kind is Outcome.HANG:
         return not failure.exception  # Ctrl-C has no effect on a call that never returns
-    # A damaged heap can abort the handler too, before it has written any native frame.
-    if sighting.fault.heap or (
-        sighting.call and failure.signal == "SIGABRT" and not failure.native
-    ):
+    if sighting.fault.heap:
         return mark.heap
     # A full /dev/shm, an OOM kill or an instruction that the CPU lacks strikes in any call.
     if failure.signal not in ("SIGSEGV", None):
