@@ -14,6 +14,7 @@ import tarfile
 import tempfile
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import pyarrow
 import pyarrow.parquet
@@ -231,7 +232,10 @@ def main() -> None:
     parts = {part.__name__: part for part in (writers, speed, memory, limit)}
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     for chosen in sys.argv[1:] or parts:
-        with tempfile.TemporaryDirectory(prefix="pixelfault-bench-") as name:
+        with (
+            tempfile.TemporaryDirectory(prefix="pixelfault-bench-") as name,
+            mock.patch.dict(os.environ),
+        ):
             if chosen != "writers":  # it needs the stacks, and its files are new in any case
                 os.environ["PIXELFAULT_CACHE"] = f"{name}/cache"
             parts[chosen](Path(name))
