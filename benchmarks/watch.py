@@ -51,6 +51,12 @@ class Pictures(torch.utils.data.Dataset):
         picture = globals()[reader](os.getcwd() + "/%d.jpg" % (index % {FILES}))
         return torch.from_numpy(picture).permute(2, 0, 1).float().div_(255)
 
+def size_of(path):
+    try:
+        return os.path.getsize(path)
+    except FileNotFoundError:  # watch has just swept an ended worker's
+        return 0
+
 def clocks():
     used = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     with open("/proc/%d/schedstat" % os.getppid()) as file:
@@ -69,7 +75,7 @@ for reader, samples, workers in map(str.split, sys.stdin):
     print(json.dumps(dict(
         clock=clock, cpu=own + parent, own=own, watcher=watcher,
         loader=1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
-        disk=sum(map(os.path.getsize, kept)),
+        disk=sum(map(size_of, kept)),
     )), flush=True)
 """
 Epoch = dict[str, float]
