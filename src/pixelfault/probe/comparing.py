@@ -57,7 +57,7 @@ def main(folder: str) -> None:
 
 
 class _Pixels:
-    """The file is mapped, since writing to it would cost a third as much as decoding."""
+    """The file is mapped, which is faster than writing each picture to it."""
 
     def __init__(self, path: str) -> None:
         self._descriptor = os.open(path, os.O_RDWR)

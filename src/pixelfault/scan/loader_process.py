@@ -169,7 +169,7 @@ class LoaderProcess:
     @property
     def stage(self) -> Stage:
         self._stage = self._stage or Stage(
-            self._folder(), self.readers, reuse=not self.settings.loader.file
+            self._folder(), self.readers, reuse=bool(self.settings.loader.built_in)
         )
         return self._stage
 
