@@ -12,7 +12,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stack: [latest, sanitizer]
+        stack: [latest, sanitizer-full]
     env:
       STACK: ${{ matrix.stack }}
     steps:

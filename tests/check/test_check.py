@@ -57,7 +57,7 @@ def test_a_death_that_is_not_the_known_bug_fails_the_check(cli, tmp_path):
     (package / "Image.py").write_text("import os\ndef new(*_): os.abort()")
     only = "pillow/png_large_profile_error"
     (package / "PngImagePlugin.py").touch()
-    others = [case.name for case in load_corpus("pillow/") if case.name != only]
+    others = [case.name for case in load_corpus() if case.name != only]
     process = cli("check", "--python", folder, *(f"--ignore={name}" for name in others))
     assert process.returncode == 1
     assert f"not as the known bug does:\n  crash (SIGABRT)  {only}" in process.stdout

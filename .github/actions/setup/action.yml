@@ -23,7 +23,7 @@ runs:
       shell: bash
       run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
     - uses: actions/cache@v6
-      if: contains(fromJSON('["ffcv", "ffcv-0.0.3", "sanitizer"]'), inputs.stack)
+      if: contains(fromJSON('["ffcv", "ffcv-0.0.3", "sanitizer", "sanitizer-full"]'), inputs.stack)
       with:
         path: ~/.cache/pixelfault/stacks/${{ inputs.stack }}
         key: stack-${{ inputs.stack }}-${{ hashFiles(format('src/pixelfault/stacks/definitions/{0}.*', inputs.stack)) }}

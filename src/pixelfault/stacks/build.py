@@ -6,7 +6,7 @@ import shutil
 import time
 
 from pixelfault.errors import BuildError
-from pixelfault.stacks import execstack
+from pixelfault.stacks import execstack, recipe
 from pixelfault.stacks.cache import Slot, shared_downloads
 from pixelfault.stacks.causes import MachineError
 from pixelfault.stacks.contents import differences
@@ -99,6 +99,9 @@ def _install(stack: Stack, slot: Slot, tools: Tools) -> None:
         pins = [pin.replace("==", "===", 1) if " " not in pin else pin for pin in stack.wheels]
         tools.uv("installing wheels", [*install, "--only-binary=:all:", *pins])
     execstack.clear_executable_stacks(slot.prefix)  # before compiling, which may import them
+    if stack.recipe:
+        variables = _compiler_variables(stack, slot, tools.progress)
+        recipe.follow(stack.recipe, slot, stack.python, tools, variables)
     if stack.source:
         tools.uv(
             f"compiling {', '.join(stack.source)}",

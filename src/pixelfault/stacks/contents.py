@@ -15,7 +15,7 @@ def differences(stack: Stack, prefix: Path) -> list[str]:
             name, _, version = entry.removesuffix(".dist-info").rpartition("-")
             installed[canonicalize_name(name)] = version
     found = []
-    for pin in stack.wheels + stack.source:
+    for pin in stack.wheels + stack.compiled:
         name, exact, wanted = pin.partition("==")
         version = installed.get(canonicalize_name(name), "none")
         if exact and canonicalize_version(version) != canonicalize_version(wanted):

@@ -5,11 +5,13 @@ import platform
 import ssl
 import warnings
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pypi_simple
 import requests
@@ -56,21 +58,47 @@ def releases(package: str) -> tuple[Release, ...]:
     return _releases(package, configured_sources())
 
 
-@functools.cache
-def _releases(package: str, sources: Sources) -> tuple[Release, ...]:
-    listed: _Files = []
+def source_archive(package: str, version: str) -> bytes:
+    sources = configured_sources()
+    for server, file in _offers(package, sources):
+        if file.package_type == "sdist" and file.version == version:
+            try:
+                return _download(file.url, server, sources)
+            except OSError as error:
+                heading = f"Cannot download {file.filename} from {server.host or server.path}"
+                raise MachineError(f"{heading}:\n{failure(str(error))}") from None
+    raise MachineError(f"The package index has no source archive of {package} {version}.")
+
+
+def _download(url: str, server: Server, sources: Sources) -> bytes:
+    if urlsplit(url).scheme == "file":
+        return Path(url2pathname(urlsplit(url).path)).read_bytes()
+    # An index may keep its files on another host, which must not get the login.
+    same_host = urlsplit(url).netloc == urlsplit(server.url).netloc
+    answer = _get(url, server if same_host else replace(server, login=None), sources)
+    answer.raise_for_status()
+    return answer.content
+
+
+def _offers(package: str, sources: Sources) -> list[tuple[Server, pypi_simple.DistributionPackage]]:
+    listed = []
     for index in sources.servers():
-        listed += _list_files(package, index, sources)
+        listed += [(index, file) for file in _list_files(package, index, sources)]
         if listed and sources.first_index_wins:
             break
-    for wheelhouse in sources.wheelhouses:
-        listed += _list_files(package, wheelhouse, sources, flat=True)
-    if not listed:
+    for house in sources.wheelhouses:
+        listed += [(house, file) for file in _list_files(package, house, sources, flat=True)]
+    return listed
+
+
+@functools.cache
+def _releases(package: str, sources: Sources) -> tuple[Release, ...]:
+    if not (listed := _offers(package, sources)):
         raise SetupError(
             f"The package index has no package {package!r}. Use the name that pip installs."
         )
     files = defaultdict(list)
-    for file in listed:
+    for _, file in listed:
         try:
             files[Version(file.version or "")].append(file)
         except InvalidVersion:
@@ -102,7 +130,16 @@ def _list_files(package: str, server: Server, sources: Sources, flat: bool = Fal
 
 
 def _fetch(name: str, server: Server, sources: Sources, flat: bool) -> _Files:
-    url = server.url if flat else f"{server.url}/{name}/"
+    answer = _get(server.url if flat else f"{server.url}/{name}/", server, sources)
+    # PyTorch's index, a common extra one, answers Forbidden for whatever it lacks.
+    lacking = answer.status_code == HTTPStatus.FORBIDDEN and "pytorch" in server.host
+    if lacking or answer.status_code == HTTPStatus.NOT_FOUND:
+        return []
+    answer.raise_for_status()
+    return pypi_simple.ProjectPage.from_response(answer, name).packages
+
+
+def _get(url: str, server: Server, sources: Sources) -> requests.Response:
     hosts = {one.rpartition("://")[2] for one in sources.insecure_hosts}
     insecure = bool(hosts & {"*", server.host, urlsplit(url).hostname})
     with requests.Session() as session:
@@ -112,7 +149,7 @@ def _fetch(name: str, server: Server, sources: Sources, flat: bool) -> _Files:
             session.mount("https://", HTTPAdapter(max_retries=_RETRY))
         else:
             session.mount("https://", _SystemTrust(sources))
-        answer = session.get(
+        return session.get(
             url,
             headers={"Accept": pypi_simple.ACCEPT_ANY},
             # With no login, requests looks in ~/.netrc.
@@ -122,12 +159,6 @@ def _fetch(name: str, server: Server, sources: Sources, flat: bool) -> _Files:
             proxies=dict.fromkeys(("http", "https"), sources.proxy) if sources.proxy else None,
             timeout=_TIMEOUT_SECONDS,
         )
-    # PyTorch's index, a common extra one, answers Forbidden for whatever it lacks.
-    lacking = answer.status_code == HTTPStatus.FORBIDDEN and "pytorch" in server.host
-    if lacking or answer.status_code == HTTPStatus.NOT_FOUND:
-        return []
-    answer.raise_for_status()
-    return pypi_simple.ProjectPage.from_response(answer, name).packages
 
 
 class _SystemTrust(HTTPAdapter):

@@ -1,12 +1,12 @@
 """The named stacks: `definitions/NAME.toml` says what is wanted, `NAME.lock` pins all of it."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from pixelfault.errors import SetupError
 from pixelfault.files import write_text
-from pixelfault.stacks.stack import Stack, digest
+from pixelfault.stacks.stack import Recipe, Stack, digest
 from pixelfault.tables import Table, suggestion
 
 DEFINITIONS = Path(__file__).parent / "definitions"
@@ -52,7 +52,7 @@ def load_definition(name: str, folder: Path = DEFINITIONS) -> Definition:
     table.check_format(FORMAT)
     table.allow(
         *("format", "description", "python", "size", "suite", "covers", "imports"),
-        *("conda", "wheels", "without", "as_of", "source", "build_variables"),
+        *("conda", "wheels", "without", "as_of", "source", "build_variables", "recipe"),
     )
     variables = table.table("build_variables")
     wanted = Stack(
@@ -69,9 +69,16 @@ def load_definition(name: str, folder: Path = DEFINITIONS) -> Definition:
         description=table.get("description", str, ""),
         covers=table.strings("covers"),
         suite=table.choice("suite", ("always", "cuda", "none")) or "none",
+        recipe=_recipe(table.table("recipe")) if "recipe" in table.values else None,
     )
     as_of = table.optional("as_of", str)
     return Definition(wanted, table.strings("without"), as_of, folder / f"{name}.lock")
+
+
+def _recipe(table: Table) -> Recipe:
+    keys = [field.name for field in fields(Recipe)]
+    table.allow(*keys)
+    return Recipe(*(table.get(key, str) for key in keys))
 
 
 def load_stack(name: str, folder: Path = DEFINITIONS) -> Stack:

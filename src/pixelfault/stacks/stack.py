@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 from pixelfault.libraries import library_of
 from pixelfault.units import GIB
@@ -11,6 +11,14 @@ from pixelfault.units import GIB
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    source: str
+    """The pin of a package, whose source archive has this SHA-256."""
+    sha256: str
+    script: str
 
 
 @dataclass(frozen=True)
@@ -38,11 +46,18 @@ class Stack:
     """Whether `nox -s crashes` uses it: always, cuda (only with a GPU) or none."""
     undated: bool = False
     """Whether a release's companions had to be chosen without regard to its date."""
+    recipe: Recipe | None = None
+    """Followed after the wheels, and before `source`."""
+
+    @property
+    def compiled(self) -> tuple[str, ...]:
+        return (self.recipe.source, *self.source) if self.recipe else self.source
 
     @property
     def fingerprint(self) -> str:
         variables = dict(self.build_variables)
-        return digest(self.python, self.conda, self.wheels, self.source, variables)
+        recipe = astuple(self.recipe) if self.recipe else ()
+        return digest(self.python, self.conda, self.wheels, self.source, variables, *recipe)
 
     @property
     def folder_name(self) -> str:
@@ -56,7 +71,7 @@ class Stack:
     @property
     def versions(self) -> dict[str, str]:
         """Pinned versions by library, as `Environment.versions` will have them."""
-        return {"python": self.python, **_pinned(self.conda + self.wheels + self.source)}
+        return {"python": self.python, **_pinned(self.conda + self.wheels + self.compiled)}
 
     @property
     def from_conda(self) -> frozenset[str]:
