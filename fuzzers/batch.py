@@ -39,6 +39,8 @@ def main(batch_folder: str, workers: str) -> None:
     os.write(filling, bytes(range(len(scripts))))
     os.close(filling)
 
+    gc.freeze()  # or each child's collections would copy all of torch's objects
+
     def start_child() -> None:
         if os.fork() == 0:
             _serve(scripts, queue, marks)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import inspect
+import itertools
 import json
 import math
 import os
@@ -44,12 +45,14 @@ def main(round_folder: str) -> None:
         except Exception:
             return False
 
+    _number_edges_alike()
     _instrument(tuple(plan["instrument"]))
     attempt = atheris.instrument_func(attempt)  # libFuzzer stops if it sees no coverage at all
     guard = Guard(attempt, folder / "suspects", report_to) if plan["guarded"] else None
 
     # libFuzzer runs the corpus and a few inputs of its own before it first mutates.
-    unmutated_left = len(os.listdir(plan["corpus"])) + 10 if plan["format_aware"] else math.inf
+    stored = sum(len(os.listdir(corpus)) for corpus in plan["corpora"])
+    unmutated_left = stored + 10 if plan["format_aware"] else math.inf
 
     def test_one(data: bytes) -> None:
         nonlocal unmutated_left
@@ -75,7 +78,8 @@ def main(round_folder: str) -> None:
     flags.append("-timeout=1000000")  # atheris takes 0 to mean at once
     # keep_seed: with no native coverage, most seeds look alike and would be dropped.
     flags += [f"-max_len={MAX_INPUT}", "-keep_seed=1", "-close_fd_mask=2", *plan["flags"]]
-    flags.append(plan["corpus"])
+    flags.append("-reduce_inputs=0")  # a smaller twin would be kept beside its original
+    flags += plan["corpora"]  # it adds to the first
     if plan["format_aware"]:
         # A change here is a large one, and five on top of each other seldom leave an image.
         atheris.Setup([sys.argv[0], "-mutate_depth=2", *flags], test_one, custom_mutator=mutate)
@@ -90,6 +94,14 @@ def _one_thread() -> None:
         sys.modules["torch"].set_num_threads(1)
     if "cv2" in sys.modules:
         sys.modules["cv2"].setNumThreads(0)
+
+
+def _number_edges_alike() -> None:
+    """atheris walks a set of instructions that hash by address, so a seed would not repeat."""
+    serials = itertools.count()
+    atheris.instrument_bytecode.Instruction.__hash__ = lambda one: one.__dict__.setdefault(
+        "serial", next(serials)
+    )
 
 
 def _instrument(names: tuple[str, ...]) -> None:

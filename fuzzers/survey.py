@@ -26,7 +26,11 @@ def _folders(module: str) -> list[Path]:
 
 
 def _extensions(module: str) -> list[Path]:
-    return [path for folder in _folders(module) for path in folder.glob("*.so")]
+    """OpenCV built from source is a lone extension, or has it a folder further down."""
+    spec = importlib.util.find_spec(module)
+    lone = [Path(spec.origin)] if spec and spec.origin and spec.origin.endswith(".so") else []
+    patterns = ("*.so", "python-3*/*.so")
+    return lone + [path for one in _folders(module) for name in patterns for path in one.glob(name)]
 
 
 def _has_asan(path: Path) -> bool:

@@ -12,18 +12,20 @@ import torchcodec.decoders
 import torchvision
 from PIL import Image, ImageOps
 
+from fuzzers.checks.pixels import swap_red_and_blue
+
 
 def pillow_decode(data: bytes, mode: str) -> Any:
     image = Image.open(io.BytesIO(data))
     if mode == "draft":
         image.draft("L", (4, 4))
+    if mode == "saved again":  # writers take over the tags of the file that was opened
+        image.save(io.BytesIO(), image.format, compression="tiff_lzw")
     first = ImageOps.exif_transpose(image)
     for frame in range(1, min(getattr(image, "n_frames", 1), 8)):
         image.seek(frame)
         image.load()
-    return nans_as_zero(
-        np.asarray(first if mode in ("unchanged", "draft") else first.convert(mode))
-    )
+    return nans_as_zero(np.asarray(first.convert(mode) if mode.isupper() else first))
 
 
 def opencv_decode(data: bytes, mode: str) -> Any:
@@ -32,9 +34,13 @@ def opencv_decode(data: bytes, mode: str) -> Any:
         decoded, frames = cv2.imdecodemulti(buffer, cv2.IMREAD_UNCHANGED)
         return nans_as_zero(frames[-1]) if decoded else None
     pixels = cv2.imdecode(buffer, getattr(cv2, "IMREAD_" + mode.upper()))
-    if pixels is not None and pixels.ndim == 3 and pixels.shape[2] > 2:
-        pixels[..., :3] = pixels[..., 2::-1].copy()
-    return None if pixels is None else nans_as_zero(pixels)
+    return None if pixels is None else nans_as_zero(swap_red_and_blue(pixels))
+
+
+def opencv_read(source: str | io.BytesIO, flags: int) -> Any:
+    if isinstance(source, str):
+        return cv2.imread(source, flags)
+    return cv2.imdecode(np.frombuffer(source.getvalue(), np.uint8), flags)
 
 
 def torchvision_decode(data: bytes, mode: str) -> Any:

@@ -23,7 +23,7 @@ def make_array(shape: tuple[int, ...], dtype: str = "uint8", layout: str = "cont
     stored = [min(side, 1) for side in shape] if layout == "expanded" else shape
     values: Any = np.ones(stored, np.uint8)
     for axis, side in enumerate(values.shape if values.size else ()):
-        ramp = np.resize(np.arange(51, dtype=np.uint8) * (axis + 1) % 51, side)
+        ramp = np.tile(np.arange(51, dtype=np.uint8) * (axis + 1) % 51, side // 51 + 1)[:side]
         values += ramp.reshape([-1] + [1] * (values.ndim - axis - 1))
     if dtype.startswith("float"):
         values = values / np.float32(255)

@@ -13,6 +13,8 @@ from typing import Any, Callable
 import numpy as np
 from PIL import Image, features
 
+from fuzzers.checks.references import upright
+
 
 def attempt(call: Callable[[Any], Any], value: Any) -> Any:
     """The call's result, or None if the library refused."""
@@ -43,8 +45,8 @@ def streamed(write: Callable[[io.BytesIO], Any]) -> bytes:
     return file.getvalue()
 
 
-def from_file(read: Callable[[str], Any], buffer: Any) -> Any:
-    with tempfile.NamedTemporaryFile() as file:
+def from_file(read: Callable[[str], Any], buffer: Any, name: str = "image") -> Any:
+    with tempfile.NamedTemporaryFile(prefix=name) as file:
         file.write(bytes(buffer))
         file.flush()
         return read(file.name)
@@ -89,6 +91,20 @@ def check_like_pillow(call: Callable[[Any], Any], data: bytes) -> None:
         assert np.abs(pixels - expected).mean() < 12, "the pixels are far from Pillow's"
 
 
+def check_same_picture(
+    call: Callable[[Any], Any], data: bytes, plain: bytes, orientation: int, by_path: bool
+) -> None:
+    """However a picture is stored, it comes back as its plainest file does, once turned upright."""
+    routes = [lambda file: call(io.BytesIO(file)), lambda file: from_file(call, file)]
+    read, other = routes[by_path], routes[not by_path]
+    expected, result = attempt(read, plain), attempt(read, data)
+    if result is None:
+        assert attempt(other, data) is None, "only one of a file's path and its bytes can be read"
+    elif expected is not None:
+        same = np.array_equal(result, upright(expected, orientation))
+        assert same, "a picture changes with the way that it is stored"
+
+
 def check_corners(call: Callable[[Any], Any], data: bytes, value: int) -> None:
     pixels = attempt(call, data)
     if pixels is not None:
@@ -114,7 +130,8 @@ def nearly_equal(one: Any, other: Any) -> bool:
     # In blocks, or the check's own floats would pass for the library's runaway memory.
     blocks = (np.array_split(each.ravel(), one.size // 2**18 + 1) for each in (one, other))
     return all(
-        np.allclose(a.astype(float), b.astype(float), 0.01, 1, True) for a, b in zip(*blocks)
+        np.array_equal(a, b) or np.allclose(a.astype(float), b.astype(float), 0.01, 1, True)
+        for a, b in zip(*blocks)
     )
 
 
@@ -124,7 +141,7 @@ def check_round_trip(call: Callable[[Any], Any], image: Any, rgb: Any, tolerance
     if encoded is None:
         return
     try:
-        pixels = np.asarray(Image.open(io.BytesIO(bytes(encoded))).convert("RGB"), int)
+        pixels = np.asarray(Image.open(io.BytesIO(bytes(encoded))).convert("RGB"), np.int16)
     except OSError as error:
         if not (features.check("webp") and features.check("libtiff")):
             raise unittest.SkipTest("this Pillow cannot read every format") from error

@@ -55,6 +55,13 @@ def bordered(pixels: Any, rows: int, columns: int, border: str = "") -> Any:
     return cropped(pixels, -rows, -columns, height + 2 * rows, width + 2 * columns, border)
 
 
+def upright(pixels: Any, orientation: int) -> Any:
+    """Apply an EXIF orientation, from 1 to 8."""
+    turned = pixels.swapaxes(0, 1) if orientation > 4 else pixels
+    down, across = ((1, 1), (1, -1), (-1, -1), (-1, 1))[(orientation - 1) % 4]
+    return turned[::down, ::across]
+
+
 def overlaid(pixels: Any, patch: Any, top: int, left: int) -> Any:
     covered = cropped(np.ones_like(patch), -top, -left, *pixels.shape[:2])
     return np.where(covered, cropped(patch, -top, -left, *pixels.shape[:2]), pixels)

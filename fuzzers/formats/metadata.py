@@ -22,6 +22,11 @@ def exif(rng: Random) -> bytes:
     return _directory(order, entries)
 
 
+def oriented(orientation: int) -> bytes:
+    """Valid EXIF data, with nothing but that."""
+    return _directory("<", [(_ORIENTATION, 3, 1, struct.pack("<H", orientation))])
+
+
 def picture_index(rng: Random) -> bytes:
     """What makes a JPEG an MPO. An offset of 0 leads back to the first picture."""
     count = rng.randint(1, 3)

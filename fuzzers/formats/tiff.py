@@ -258,6 +258,33 @@ def fill(rng: Random, page: Page) -> None:
         page.set_blocks([_compressed(pattern(rng, size), compression) for size in sizes])
 
 
+def store(page: Page, samples: list[bytes]) -> None:
+    """Lay out these little-endian samples, which come pixel by pixel, as the page's tags ask."""
+    width, height, channels = map(page.number, (WIDTH, HEIGHT, SAMPLES))
+    tiled = TILE_OFFSETS in page.block_tags
+    across = page.number(TILE_WIDTH, width)
+    down = page.number(TILE_HEIGHT if tiled else STRIP_ROWS, height)
+    planes = (
+        [[one] for one in range(channels)] if page.number(PLANAR) == 2 else [[*range(channels)]]
+    )
+
+    def sample(y: int, x: int, channel: int) -> bytes:
+        inside = x < width and y < height
+        value = samples[(y * width + x) * channels + channel if inside else 0]
+        return value if page.order == "<" else value[::-1]
+
+    blocks = []
+    corners = itertools.product(planes, range(0, height, down), range(0, width, across))
+    for plane, top, left in corners:
+        rows = range(top, top + down if tiled else min(top + down, height))
+        places = list(itertools.product(range(left, left + across), plane))
+        lines = [b"".join(sample(y, *place) for place in places) for y in rows]
+        # PackBits starts anew on each row.
+        parts = lines if page.number(COMPRESSION) == PACKBITS else [b"".join(lines)]
+        blocks.append(b"".join(_compressed(part, page.number(COMPRESSION)) for part in parts))
+    page.set_blocks(blocks)
+
+
 def _compressed(plain: bytes, compression: int) -> bytes:
     if compression == LZW:
         return lzw.pack(lzw.encode(plain, 8), 8, tiff=True)

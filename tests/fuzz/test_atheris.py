@@ -4,11 +4,11 @@ import os
 import pytest
 
 from pixelfault.fuzz.coverage import Corpus, CoverageSearch
-from pixelfault.fuzz.sanitizer import Sanitized, with_runtime
+from pixelfault.fuzz.sanitizer import Sanitized, for_scripts, with_runtime
 from pixelfault.fuzz.seeds import seeds
 from pixelfault.fuzz.tally import TargetTally
 from pixelfault.fuzz.targets import find_targets
-from pixelfault.fuzz.trials import TrialRunner
+from pixelfault.fuzz.trials import ExtraRunners, TrialRunner
 from pixelfault.stacks.choice import Choice
 from pixelfault.stacks.environment import user_environment
 from pixelfault.units import GIB
@@ -25,8 +25,9 @@ def stack(tmp_path_factory):
 
 @pytest.fixture
 def search_in(runner, tmp_path):
-    def start(environment, target="pillow-png", **options):
+    def start(environment, target="pillow-png", extra=None, **options):
         lab = TrialRunner(runner, environment, tmp_path, 4 * GIB, math.inf)
+        lab.extra = extra or lab.extra
         return CoverageSearch(lab, TargetTally(target), find_targets([target])[0], 1, **options)
 
     return start
@@ -59,6 +60,14 @@ def test_the_mutator_is_called_under_the_sanitizer_or_that_is_said(
     assert (search.tally.executions > 400) == (libraries == 2)
 
 
+def test_a_script_runs_without_the_mutators_library_and_so_with_symbols(stack):
+    fuzzing = Sanitized(**vars(stack), instrumented=frozenset(), runtime=("asan.so", "mutator.so"))
+    assert "symbolize=0" in fuzzing.variables()["ASAN_OPTIONS"]
+    variables = for_scripts(fuzzing).variables()
+    assert variables["LD_PRELOAD"] == "asan.so"
+    assert "symbolize" not in variables["ASAN_OPTIONS"]
+
+
 def test_stock_wheels_get_no_sanitizer(stack):
     assert with_runtime(stack) is stack
 
@@ -76,3 +85,28 @@ def test_a_shallow_crash_does_not_end_the_search(stack, search_in, planted, monk
     assert {suspect.trial.result.signal for suspect in suspects} == {"SIGABRT", "SIGSEGV"}
     assert search.tally.failures > len(suspects)
     assert search.tally.decoded > 50
+
+
+def test_each_core_adds_inputs_of_its_own_and_the_seed_repeats_them(stack, search_in, tmp_path):
+    alone, *together = (Corpus(tmp_path / name) for name in "abc")
+    search_in(stack, kept=alone).step(600)
+    with ExtraRunners(1) as extra:
+        for kept in together:
+            search_in(stack, kept=kept, extra=extra).step(600)
+    assert set(together[0].inputs()) == set(together[1].inputs()) > set(alone.inputs())
+
+
+def test_replayed_inputs_are_all_tried_though_some_kill(stack, search_in, planted, monkeypatch):
+    bugs = """
+    if data.endswith(b"abort"):
+        os.abort()
+    if data.endswith(b"segfault"):
+        ctypes.string_at(0)
+    """
+    monkeypatch.setenv("PYTHONPATH", planted(bugs))
+    search = search_in(user_environment(str(stack.python)), "opencv-png")
+    # The length picks the mode, and the stand-in has only the first ones.
+    search.replay([b"abort".rjust(12), b"segfault".rjust(12)])
+    suspects = search.run_round(600, runs=0)
+    assert {suspect.trial.result.signal for suspect in suspects} == {"SIGABRT", "SIGSEGV"}
+    assert search.run_round(600, runs=0) == []

@@ -7,6 +7,8 @@ import psutil
 import pytest
 from support import assert_refused, eventually, json_lines, running
 
+from pixelfault.fuzz.targets import libraries_asked_for
+
 SHALLOW_AND_DEEPER = """
 if png and data[25] != 2:
     os.abort()
@@ -83,3 +85,8 @@ def test_a_new_finding_is_exit_1_and_says_how_to_report_it(cli, planted):
     assert process.returncode == 1, process.stderr
     assert "crash (SIGABRT), NEW" in process.stdout
     assert "privately" in process.stderr
+
+
+def test_only_the_libraries_that_with_names_are_fuzzed():
+    asked = libraries_asked_for(["opencv-python-headless==4.5.5.64", "numpy<2", "python==3.9"])
+    assert asked == {"opencv"}

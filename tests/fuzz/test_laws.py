@@ -170,3 +170,10 @@ def test_each_law_needs_only_its_own_library():
         script = compose(f"{law.call}, {law.expected}".format(**values))
         others = {name.partition("-")[0] for name in script.dependencies} - {"numpy", "torch"}
         assert others <= {law.library}, law.name
+
+
+def test_another_librarys_reader_rests_on_the_writers_own_round_trip():
+    writer = next(one for one in WRITERS if one.library == "pillow")
+    examples = draw_batch(exact.round_trip(writer, [PILLOW_READER, OPENCV_READER]), "1")
+    rests_on = {(one.library, one.groundwork and one.groundwork.library) for one in examples}
+    assert rests_on == {("pillow", None), ("opencv", "pillow")}

@@ -1,11 +1,15 @@
 import ast
 import builtins
 import dataclasses
+import io
 import tracemalloc
+from random import Random
 
 import numpy as np
 import pytest
+from PIL import Image, ImageOps
 
+from fuzzers.formats import metadata, tiff
 from pixelfault.cases.outcome import Outcome
 from pixelfault.fuzz.decoding import DECODERS
 from pixelfault.fuzz.functions import ENCODERS, PARAMETERS, READERS, TRANSFORMS
@@ -123,6 +127,8 @@ def test_a_huge_view_takes_no_memory():
         ("check_like_pillow(lambda _: np.zeros((4, 4, 3)), make_jpeg(4, 4, 'RGB'))", "far from"),
         ("check_corners(lambda _: np.eye(3), b'', 1)", "wrong pixels"),
         ("n = iter(range(99)); check_threads(lambda _: [next(n)], [0], 2)", "threads"),
+        ("check_same_picture(lambda _: np.eye(2), b'', b'', 2, False)", "way that it is stored"),
+        ("check_same_picture(lambda file: file.read(), b'1', b'1', 1, True)", "path and its bytes"),
         ("check_repeatable(lambda _: np.empty(5000, np.uint8), b'')", "memory held before"),
     ],
 )
@@ -131,7 +137,9 @@ def test_each_oracle_can_fail(code, claim):
         run_here(code)
 
 
-@pytest.mark.parametrize("name", ["malformed", "readers", "encoders", "transforms", "threads"])
+@pytest.mark.parametrize(
+    "name", ["malformed", "readers", "encoders", "transforms", "threads", "equivalents"]
+)
 def test_pillow_takes_some_examples_and_none_is_faulty(lab_with, name):
     lab = lab_with()
     examples = [one for one in dict.fromkeys(drawn(name, ["pillow"])) if one.declared <= 2**22]
@@ -160,3 +168,30 @@ def test_memory_is_a_failure_only_far_beyond_the_declared_image(lab_with, monkey
 def test_an_example_that_needs_an_absent_library_is_skipped(lab_with):
     example = draw_batch(tensors.encoders(["torchvision"], False), "1")[0]
     assert lab_with().attempt(example).result.outcome is Outcome.SKIP
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_upright_is_what_pillow_makes_of_each_orientation(orientation):
+    pixels = np.arange(6, dtype=np.uint8).reshape(2, 3)
+    picture = Image.fromarray(pixels)
+    picture.info["exif"] = metadata.oriented(orientation)
+    turned = run_here("upright")["upright"](pixels, orientation)
+    assert np.array_equal(turned, ImageOps.exif_transpose(picture))
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("compression", tiff.COMPRESSIONS)
+@pytest.mark.parametrize(
+    ("kind", "tags"),
+    [
+        ("rgb-8", {tiff.STRIP_ROWS: 2, tiff.PLANAR: 2}),
+        ("gray-16", {tiff.TILE_WIDTH: 16, tiff.TILE_HEIGHT: 16}),
+    ],
+)
+def test_a_tiff_holds_the_samples_that_were_stored(kind, tags, compression, order):
+    _, channels, bits, _ = tiff.KINDS[kind]
+    pixels = np.arange(17 * 19 * channels).astype(f"<u{bits // 8}").reshape(19, 17, channels)
+    page = tiff.drawn(Random(0), (17, 19), kind, {**tags, tiff.COMPRESSION: compression}, order)
+    tiff.store(page, [sample.tobytes() for sample in pixels.ravel()])
+    stored = Image.open(io.BytesIO(tiff.dump(tiff.Tiff([page], order))))
+    assert np.array_equal(np.atleast_3d(stored), pixels)

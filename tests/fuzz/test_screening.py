@@ -16,9 +16,9 @@ def example(code, **options):
     return Example("opencv", "test", code, frozenset({code}), **options)
 
 
-def searched(lab, codes, to_avoid=lambda _: []):
+def searched(lab, codes, to_avoid=lambda _: [], **options):
     """The code of each failure, and the tally, once every example has been tried."""
-    strategy = st.sampled_from([example(code) for code in codes])
+    strategy = st.sampled_from([example(code, **options) for code in codes])
     search, failures = PropertySearch(lab, TargetTally("test"), strategy, 1, to_avoid), []
     while not search.tally.stopped:
         failures += [suspect.trial.example.code for suspect in search.step(60)]
@@ -40,6 +40,18 @@ def test_each_example_gets_its_own_state_and_deaths_stop_nothing(lab_with):
     assert {one.example.code: one.state for one in screened} == states
 
 
+def test_an_overflow_that_harms_nothing_does_not_pass(lab_with):
+    fill = "import ctypes; a = np.ones(4001, np.uint8); ctypes.memset(a.ctypes.data, 0, {}); del a"
+    screened = screen(lab_with(), [example(fill.format(size)) for size in (4001, 4002)], 60)
+    assert [one.state for one in screened] == [batch.REFUSED, batch.DIED]
+
+
+def test_uninitialised_pixels_do_not_pass(lab_with):
+    check = "check_repeatable(lambda _: np.{}(2**16, np.uint8)[5000:6000].tolist(), b'')"
+    screened = screen(lab_with(), [example(check.format(one)) for one in ("zeros", "empty")], 60)
+    assert [one.state for one in screened] == [batch.ACCEPTED, batch.UNFINISHED]
+
+
 def test_a_large_or_slow_example_shares_no_process(lab_with):
     examples = [example("pass", declared=2**30), example("pass", seconds=100)]
     assert [one.state for one in screen(lab_with(), examples, 60)] == [batch.WAITING] * 2
@@ -59,6 +71,12 @@ def test_damage_that_kills_a_later_example_is_blamed_on_its_cause(lab_with, monk
     victims = [f"import os; 'DAMAGED' in os.environ and os.abort() # {n}" for n in range(20)]
     failures, tally = searched(lab_with(), [damage, *victims])
     assert (failures, tally.executions) == ([damage], 21)
+
+
+def test_a_writers_crash_is_not_blamed_on_the_reader(lab_with):
+    lab, both = lab_with(), f"{ABORT} # and then read"
+    assert searched(lab, [both], groundwork=example(ABORT))[0] == [ABORT]
+    assert searched(lab, [both], groundwork=example("pass"))[0] == [both]
 
 
 def test_a_trigger_to_avoid_is_not_run(lab_with):

@@ -5,6 +5,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from packaging.requirements import Requirement
 
 from fuzzers.formats import png
 from pixelfault.cases.corpus import case_paths
@@ -25,7 +26,7 @@ BUGS = """
 if png and data[24] == 16:
     np.lib.stride_tricks.as_strided(np.zeros(1), (2,), (2**46,)).sum()
 if png and data[28] == 1:
-    np.lib.stride_tricks.as_strided(np.zeros(1, np.int16), (2,), (2**46,)).argmax()
+    np.lib.stride_tricks.as_strided(np.zeros(1, np.int16), (2,), (2**46,)).max()
 if b"tEXt" in data:
     ctypes.memset(ctypes.addressof(ctypes.c_int()) - 2**40, 0, 1)
 """
@@ -122,6 +123,26 @@ def test_equal_python_frames_do_not_make_a_finding_known(triage_with, case):
     _, _, examine = triage_with(BUGS, [case])
     assert examine(example(16, colour=png.RGB))["known"] == "planted"
     assert examine(example(interlace=1))["known"] is None
+
+
+def test_the_trigger_chooses_between_cases_that_die_at_one_place(triage_with, case, monkeypatch):
+    twin = dataclasses.replace(case, name="twin")
+    triggers = {"planted": [frozenset({"interlaced"})], "twin": [frozenset({"16 bits"})]}
+    monkeypatch.setattr("pixelfault.fuzz.known.load_triggers", lambda: triggers)
+    _, _, examine = triage_with(BUGS, [case, twin])
+    assert examine(example(16))["known"] == "twin"
+
+
+def test_a_case_seen_on_this_release_comes_before_an_untried_one(triage_with, case, monkeypatch):
+    elsewhere = dataclasses.replace(case.entries[0], when=(Requirement("opencv-python<1"),))
+    unknown = dataclasses.replace(case.entries[0], outcome=None)
+    untried = dataclasses.replace(case, name="untried", entries=(elsewhere, unknown))
+    triggers = dict.fromkeys(("planted", "untried"), (frozenset({"interlaced"}),))
+    monkeypatch.setattr("pixelfault.fuzz.known.load_triggers", lambda: triggers)
+    lab, _, _ = triage_with(BUGS)
+    trial = lab.attempt(example(interlace=1))
+    assert KnownCases(lab, [untried]).match(trial) is untried
+    assert KnownCases(lab, [untried, case]).match(trial) is case
 
 
 def test_a_new_crash_with_a_cases_native_frames_says_how_it_differs(triage_with, case):

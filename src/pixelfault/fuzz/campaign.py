@@ -20,8 +20,8 @@ from pixelfault.fuzz.search import PropertySearch
 from pixelfault.fuzz.tally import TargetTally, progress_line, summary_table
 from pixelfault.fuzz.targets import CoverageTarget, Target
 from pixelfault.fuzz.triage import Triage
-from pixelfault.fuzz.trials import BASE_MEMORY, TimeIsUp, TrialRunner
-from pixelfault.machine import available_memory
+from pixelfault.fuzz.trials import BASE_MEMORY, MOST_WORKERS, ExtraRunners, TimeIsUp, TrialRunner
+from pixelfault.machine import available_memory, usable_cpus
 from pixelfault.paths import cache_dir
 from pixelfault.progress import Count, Progress
 from pixelfault.runner.records import Record
@@ -48,6 +48,8 @@ class FuzzRequest:
     """With a seed, the kept corpus is not read: the run could not be repeated otherwise."""
     memory: int | None = None
     acknowledged: Acknowledged | None = None
+    libraries: frozenset[str] = frozenset()
+    """A target that has any of these is kept to them."""
 
 
 class Campaign:
@@ -67,10 +69,12 @@ class Campaign:
         ensure_writable(self._request.artifacts)
         environment = with_runtime(environment)
         self._introduce(environment, memory)
-        with scratch_folder() as folder, Runner() as runner:
+        # Each process of an atheris target may hold the libraries and an image.
+        cores = min(usable_cpus(), MOST_WORKERS, max(1, memory // BASE_MEMORY))
+        with scratch_folder() as folder, Runner() as runner, ExtraRunners(cores - 1) as extra:
             set_hypothesis_home_dir(folder / "hypothesis")  # not in the user's project
             trials = TrialRunner(
-                runner, environment, folder, memory, deadline, progress=self._progress
+                runner, environment, folder, memory, deadline, progress=self._progress, extra=extra
             )
             request, known = self._request, KnownCases(trials)
             triage = Triage(trials, known, request.artifacts, self._seed, request.acknowledged)
@@ -93,12 +97,15 @@ class Campaign:
             self._search(trials, triage, target, tally)
             for target, tally in zip(self._request.targets, self._tallies, strict=True)
         ]
+        weights = {target.name: target.weight for target in self._request.targets}
         while True:
             leads = [one for one in searches if one.has_leads]
             left = trials.seconds_left - (0 if leads else reserved)
             if not searches or left <= 0:
                 return
-            search = min(leads or searches, key=lambda one: one.tally.seconds)
+            search = min(
+                leads or searches, key=lambda one: one.tally.seconds / weights[one.tally.target]
+            )
             tally, began = search.tally, time.monotonic() - trials.importing
             self._doing = f"fuzzing {tally.target}"
             # A step gets a target's share at most, but always long enough to tell a hang.
@@ -123,12 +130,27 @@ class Campaign:
         self, trials: TrialRunner, triage: Triage, target: Target, tally: TargetTally
     ) -> Search:
         if isinstance(target, CoverageTarget):
-            kept = Corpus(cache_dir() / "fuzz" / f"corpus-{CORPUS_FORMAT}" / target.name)
-            resume = self._request.seed is None
-            return CoverageSearch(trials, tally, target, self._seed, kept, resume, triage.to_avoid)
-        libraries = [name for name in target.libraries if name in trials.environment.versions]
-        examples = target.examples(libraries, has_cuda())
+            return self._coverage_search(trials, triage, target, tally)
+        installed = [name for name in target.libraries if name in trials.environment.versions]
+        wanted = [name for name in installed if name in self._request.libraries] or installed
+        examples = target.examples(installed if target.crosses_libraries else wanted, has_cuda())
+        if target.crosses_libraries and wanted != installed:
+            examples = examples.filter(lambda example: example.library in wanted)
         return PropertySearch(trials, tally, examples, self._seed, triage.to_avoid)
+
+    def _coverage_search(
+        self, trials: TrialRunner, triage: Triage, target: CoverageTarget, tally: TargetTally
+    ) -> CoverageSearch:
+        folder, resume = (
+            cache_dir() / "fuzz" / f"corpus-{CORPUS_FORMAT}",
+            self._request.seed is None,
+        )
+        kept = Corpus(folder / target.name)
+        search = CoverageSearch(trials, tally, target, self._seed, kept, resume, triage.to_avoid)
+        if resume and target.decoder.library not in instrumented(trials.environment):
+            others = set(folder.glob(f"*-{target.kind}")) - {kept.folder}
+            search.replay(data for other in sorted(others) for data in Corpus(other).inputs())
+        return search
 
     @contextlib.contextmanager
     def _clock(self, trials: TrialRunner) -> Iterator[None]:
@@ -138,7 +160,7 @@ class Campaign:
         def tick() -> None:
             while not over.wait(min(_PROGRESS_SECONDS, max(trials.seconds_left, 0.05))):
                 if trials.seconds_left <= 0:
-                    trials.runner.interrupt()
+                    trials.interrupt()
                 else:
                     spent = total - trials.seconds_left
                     line = progress_line(self._tallies, spent, total, self._doing)
@@ -169,5 +191,6 @@ class Campaign:
         if stock := guided - native:
             self._progress(
                 f"Coverage is of Python only in {', '.join(sorted(stock))}: stock wheels are not "
-                "instrumented. `--stack sanitizer` has native coverage of Pillow."
+                "instrumented. `--stack sanitizer` has native coverage of Pillow, and "
+                "`--stack sanitizer-full` of OpenCV and the codecs too."
             )

@@ -1,6 +1,6 @@
 """The atheris engine: rounds of libFuzzer in the target interpreter, over a growing corpus.
 
-`Fuzz()` never returns and dies with the first crash, so each round is a job of its own.
+`Fuzz()` never returns and dies with the first crash, so each round is a job for each core.
 """
 
 import hashlib
@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 from random import Random
@@ -69,6 +70,7 @@ class CoverageSearch:
         kept: Corpus | None = None,
         resume: bool = False,
         to_avoid: ToAvoid = lambda _: [],
+        guarded: bool = False,
     ) -> None:
         self.tally = tally
         self._trials = lab
@@ -79,7 +81,15 @@ class CoverageSearch:
         self._corpus = Corpus(Path(tempfile.mkdtemp(dir=lab.folder)))
         self._corpus.add([*seeds(target.kind), *(kept.inputs() if kept and resume else [])])
         self._runs = _FIRST_RUNS
-        self._guarded = False
+        self._guarded = guarded
+        self._to_replay: list[bytes] = []
+        self._counting = threading.Lock()
+        self._keep(seeds(target.kind))
+
+    def replay(self, inputs: Iterable[bytes]) -> None:
+        """Have the next rounds try these once, too: what other targets found, with their sight."""
+        self._to_replay += inputs
+        self._rng.shuffle(self._to_replay)
 
     def step(self, most_seconds: float) -> list[Suspect]:
         """Rounds are measured in inputs and not in time, so that a seed repeats them."""
@@ -93,23 +103,39 @@ class CoverageSearch:
 
     def run_round(self, seconds: float, runs: int = -1, format_aware: bool = True) -> list[Suspect]:
         """Without `format_aware`, libFuzzer's own mutations are used: the benchmark's baseline."""
-        folder = Path(tempfile.mkdtemp(dir=self._trials.folder))
+        trials = self._trials
+        folders = [Path(tempfile.mkdtemp(dir=trials.folder)) for _ in range(trials.cores)]
+        flags = [f"-runs={runs}", f"-max_total_time={max(1, int(seconds))}"]
+        jobs = [self._job(folder, flags, format_aware) for folder in folders]
         try:
-            flags = [f"-runs={runs}", f"-max_total_time={max(1, int(seconds))}"]
-            result = self._run(folder, flags, format_aware)
-            return self._suspects(folder, result)
+            try:
+                results = trials.run_together(jobs)
+            finally:
+                for job, folder in zip(jobs, folders, strict=True):
+                    assert job.made_progress
+                    job.made_progress()
+                    # Each core grows a folder of its own, so that none depends on another's pace.
+                    grown = Corpus(folder / "grown").inputs()
+                    self._corpus.add(grown)
+                    self._keep(grown)
+            ended = zip(folders, results, strict=True)
+            return [suspect for one in ended for suspect in self._suspects(*one)]
         finally:
-            self._keep()
-            shutil.rmtree(folder, ignore_errors=True)
+            for folder in folders:
+                shutil.rmtree(folder, ignore_errors=True)
 
-    def _keep(self) -> None:
+    def _keep(self, inputs: Iterable[bytes]) -> None:
         try:
             if self._kept:
-                self._kept.add(self._corpus.inputs())
+                self._kept.add(inputs)
         except OSError as error:
             self._trials.note(f"Cannot keep the corpus: {error.strerror}. Check PIXELFAULT_CACHE.")
 
-    def _run(self, folder: Path, flags: list[str], format_aware: bool) -> Result:
+    def _job(self, folder: Path, flags: list[str], format_aware: bool) -> Job:
+        for name in ("suspects", "grown", "replayed"):
+            (folder / name).mkdir()
+        replayed, self._to_replay = self._to_replay[: self._runs], self._to_replay[self._runs :]
+        Corpus(folder / "replayed").add(replayed)
         decoder = self._target.decoder
         harness = compose(decoder.harness())
         plain = decoder.traits(self._target.kind, decoder.modes[0])
@@ -117,29 +143,30 @@ class CoverageSearch:
         plan = {
             "format": self._target.kind,
             "format_aware": format_aware,
-            "guarded": self._guarded,
+            "guarded": self._guarded or bool(replayed),  # or one death would lose the rest
             "avoid": [sorted(trigger - plain) for trigger in triggers],
             "instrument": decoder.python_code,
             "flags": [*flags, f"-seed={self._rng.randrange(1, 2**31)}"],
-            "corpus": str(self._corpus.folder),
+            "corpora": list(map(str, (folder / "grown", self._corpus.folder, folder / "replayed"))),
         }
         (folder / "plan.json").write_text(json.dumps(plan))
         (folder / "harness.py").write_text(harness.text)
-        (folder / "suspects").mkdir()
         (folder / "log").touch()
         journal, counted = Journal(folder / "journal"), (0, 0, 0)
 
         def made_progress() -> bool:
             nonlocal counted
             before, counted = counted, journal.counts()
-            self.tally.executions += counted[0] - before[0]
-            self.tally.decoded += counted[1] - before[1]
-            self.tally.failures += counted[2] - before[2]
-            if edges := _EDGES.findall(_tail(folder / "log")):
-                self.tally.edges = max(self.tally.edges or 0, *map(int, edges))
+            edges = _EDGES.findall(_tail(folder / "log"))
+            with self._counting:
+                self.tally.executions += counted[0] - before[0]
+                self.tally.decoded += counted[1] - before[1]
+                self.tally.failures += counted[2] - before[2]
+                if edges:
+                    self.tally.edges = max(self.tally.edges or 0, *map(int, edges))
             return counted != before
 
-        job = Job(
+        return Job(
             script=PROBE_ENTRY,
             arguments=("fuzzing", FUZZERS, "engine", str(folder)),
             preload=self._trials.preload(harness.dependencies),
@@ -147,10 +174,6 @@ class CoverageSearch:
             memory=min(self._trials.memory, 2 * BASE_MEMORY),
             made_progress=made_progress,
         )
-        try:
-            return self._trials.run(job)
-        finally:
-            made_progress()
 
     def _suspects(self, folder: Path, result: Result) -> list[Suspect]:
         stopped = [path.read_bytes() for path in sorted((folder / "suspects").iterdir())]

@@ -55,7 +55,7 @@ _READ_MODES = ("RGB", "GRAY", "GRAY_ALPHA", "RGB_ALPHA")
 DECODERS = (
     Decoder(
         "pillow",
-        ("unchanged", "RGB", "L", "RGBA", "draft"),
+        ("unchanged", "RGB", "L", "RGBA", "draft", "saved again"),
         "PIL",
         tuple(f"PIL.{name}" for name in _PILLOW_CODE),
         _ALL_FORMATS,

@@ -22,6 +22,8 @@ class Example:
     blobs: tuple[tuple[str, bytes], ...] = ()
     seconds: float = 10.0
     simpler: Callable[[], Iterable["Example"]] = field(default=tuple, compare=False, repr=False)
+    groundwork: "Example | None" = field(default=None, compare=False, repr=False)
+    """What another library does first, such as writing the file. A failure there is its own."""
 
     @property
     def file_name(self) -> str:

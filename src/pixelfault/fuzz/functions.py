@@ -27,6 +27,10 @@ PARAMETERS: dict[str, tuple[float | str, ...]] = {
     "border": ("CONSTANT", "REPLICATE", "REFLECT", "REFLECT_101", "WRAP"),
     "interpolation": ("LINEAR", "NEAREST", "CUBIC", "AREA", "LANCZOS4"),
     "scaling": ("LINEAR", "NEAREST", "CUBIC", "AREA", "LANCZOS4", "LINEAR_EXACT", "NEAREST_EXACT"),
+    "rounds": (0, 1, 3, -1),
+    "mode": ("L", "1", "P", "RGBA", "LA", "CMYK", "HSV", "YCbCr", "I", "F", "I;16"),
+    "compression": ("tiff_lzw", "packbits", "jpeg", "group4", "tiff_adobe_deflate", "webp"),
+    "name": ("image", "a b", "\\xe9", "\\udce9"),
     "resample": ("NEAREST", "BILINEAR", "BICUBIC"),
 }
 """The first value of each is the plain one."""
@@ -81,6 +85,10 @@ def _encoders() -> Iterable[Function]:
     for kind, option in options.items():
         save = f'Image.fromarray(image).save(file, "{kind}"{option})'
         yield Function("pillow", "Image.save", _to_stream(save), kind)
+    save = (
+        'Image.fromarray(image).convert("{mode}").save(file, "tiff", compression="{compression}")'
+    )
+    yield Function("pillow", "Image.save as a compressed TIFF", _to_stream(save))
     options = {"png": "[cv2.IMWRITE_PNG_COMPRESSION, {level}]", "bmp": "[]", "tiff": "[]"}
     options |= {"jpeg": "[cv2.IMWRITE_JPEG_QUALITY, {quality}]"}
     options |= {"webp": "[cv2.IMWRITE_WEBP_QUALITY, 101]"}
@@ -117,7 +125,7 @@ def _readers() -> Iterable[Function]:
     yield Function("pillow", "Image.frombuffer", f"np.asarray({raw})")
     yield Function("opencv", "cv2.imdecode", "cv2.imdecode(buffer, cv2.IMREAD_UNCHANGED)")
     yield Function("opencv", "cv2.imdecodemulti", "cv2.imdecodemulti(buffer, -1)[1][0]")
-    yield Function("opencv", "cv2.imread", "from_file(cv2.imread, buffer)")
+    yield Function("opencv", "cv2.imread", 'from_file(cv2.imread, buffer, "{name}")')
     for library, module in (("torchvision", _IO), ("torchcodec", _CODECS)):
         public = module.removesuffix(".image")
         for kind in ("png", "jpeg", "gif", "webp", "avif", "heic", "image"):
@@ -127,7 +135,7 @@ def _readers() -> Iterable[Function]:
             yield Function(library, f"{public}.decode_{kind}", call, seed)
         listed = f"{module}.decode_jpeg([buffer, buffer])[1]"
         yield Function(library, f"{public}.decode_jpeg of a list", listed, "jpeg")
-        by_path = f"from_file({module}.decode_image, buffer)"
+        by_path = f'from_file({module}.decode_image, buffer, "{{name}}")'
         yield Function(library, f"{public}.decode_image of a path", by_path)
     for name in ("read_file", "read_image"):
         yield Function("torchvision", f"torchvision.io.{name}", f"from_file({_IO}.{name}, buffer)")
@@ -161,7 +169,8 @@ _UTILS = (
 )
 _PILLOW = (
     *("resize(({size}, {size}))", "reduce({kernel})", "crop((1, 1, {size}, {size}))"),
-    *("rotate({amount})", "transpose(0)", 'convert("L")', 'convert("HSV")', "quantize({size})"),
+    *("rotate({amount})", "transpose(0)", 'convert("{mode}")', "effect_spread({size}).size"),
+    *("quantize({size}, kmeans={rounds})", "getcolors({size})", "entropy()", "split()[-1]"),
     *("filter(ImageFilter.GaussianBlur({kernel}))", "filter(ImageFilter.SHARPEN)", "histogram()"),
 )
 _OPENCV = (
@@ -203,6 +212,16 @@ _OPENCV_AUGMENTATIONS = (
     ),
     f"findContours({_MASK}, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)[-1]",
     *(f"distanceTransform({_MASK}, cv2.DIST_L2, {{kernel}})", f"boundingRect({_MASK})"),
+    f"drawContours({_CANVAS}, [{_POLYGON}.astype(np.int32)], {{index}}, 1, {{thickness}})",
+    *(f"convexHull({_POLYGON}.astype(np.float32))", "threshold(image, {factor}, 255, 0)[1]"),
+    *("threshold(image, 0, 255, cv2.THRESH_OTSU)[1]", "Laplacian(image, -1, ksize={kernel})"),
+    "adaptiveThreshold(image, 255, cv2.ADAPTIVE_THRESH_MEAN_C, 0, {kernel}, {amount})",
+    "calcHist([image], [0], None, [{size}], [0, {factor}])",
+    "normalize(image, None, 0, {factor}, cv2.NORM_MINMAX)",
+    *("inRange(image, 0, {factor})", "split(image)[-1]", "multiply(image, {factor})"),
+    "warpPolar(image, ({size}, {size}), ({x}, {y}), {factor}, cv2.WARP_FILL_OUTLIERS)",
+    "seamlessClone(image[:33, :33], make_array((40, 40, 3)), "
+    "255 * as_mask(image[:33, :33]), (20, 20), cv2.NORMAL_CLONE)",
     f"minAreaRect({_POLYGON}.astype(np.float32))[1]",
 )
 _OPENCV_SHAPES = (
@@ -210,6 +229,8 @@ _OPENCV_SHAPES = (
     f"fillConvexPoly(canvas, {_POLYGON}.astype(np.int32), 1)",
     f"polylines(canvas, [{_POLYGON}.astype(np.int32)], True, 1, {{thickness}})",
     "line(canvas, ({x}, {y}), (5, 5), 1, {thickness})",
+    "rectangle(canvas, ({x}, {y}), (5, 5), 1, {thickness})",
+    "ellipse(canvas, ({x}, {y}), ({size}, {size}), {amount}, 0, 360, 1, {thickness})",
     "circle(canvas, ({x}, {y}), {size}, 1, {thickness})",
 )
 _PICTURE = "Image.fromarray(image)"
@@ -227,13 +248,17 @@ _PILLOW_MODULES = (
     *(f"ImageOps.{name}({_PICTURE})" for name in ("autocontrast", "equalize", "solarize")),
     f"ImageOps.posterize({_PICTURE}, {{kernel}})",
     *(f"ImageEnhance.{name}({_PICTURE}).enhance({{factor}})" for name in ("Color", "Sharpness")),
+    f'Image.merge("RGB", [{_PICTURE}.convert(mode) for mode in ("{{mode}}", "L", "L")])',
+    f'Image.composite({_PICTURE}, {_PICTURE}, {_PICTURE}.convert("{{mode}}"))',
+    f"Image.blend({_PICTURE}, {_PICTURE}.transpose(0), {{factor}})",
+    *(f"ImageOps.{name}({_PICTURE}, ({{size}}, {{size}}))" for name in ("fit", "contain")),
     f"ImageChops.offset({_PICTURE}, {{x}}, {{y}})",
     f"ImageMorph.MorphOp(op_name='erosion4').apply(Image.fromarray({_MASK}))[1]",
 )
 _PILLOW_SHAPES = (
     f"polygon({_POLYGON}.ravel().tolist(), 1)",
     f"line({_POLYGON}.ravel().tolist(), 1, {{thickness}})",
-    "rectangle((0, 0, {x}, {y}), 1)",
+    *("rectangle((0, 0, {x}, {y}), 1)", "ellipse((0, 0, {x}, {y}), 1)"),
 )
 _MODE = "functional.InterpolationMode.{resample}"
 _V2 = (

@@ -25,9 +25,12 @@ class KnownCases:
     def match(self, trial: Trial) -> Case | None:
         """`trial` is minimised, so its traits are what it takes."""
         cases = [case for case in self._cases if case.library == trial.example.library]
-        by_site = (case for case in cases if self._same_site(case, trial))
-        by_trigger = (case for case in cases if self._same_trigger(case, trial))
-        return next(by_site, None) or next(by_trigger, None)
+        # A case that is seen to fail on this release comes before one that is untried there.
+        cases.sort(key=lambda case: not case.expectation(self._trials.environment, False).failures)
+        by_trigger = [case for case in cases if self._same_trigger(case, trial)]
+        # Two cases may die at one instruction. The trigger then says which this is.
+        by_site = (case for case in by_trigger + cases if self._same_site(case, trial))
+        return next(by_site, None) or next(iter(by_trigger), None)
 
     def difference(self, trial: Trial) -> str | None:
         """Say how a crash that matched no case differs from one that shows the same frames."""

@@ -195,6 +195,8 @@ def _pillow() -> Iterator[Law]:
         "TRANSVERSE": "pixels[::-1, ::-1].swapaxes(0, 1)",
     }.items():
         yield law("flip", f"image.transpose(Image.{method})", expected)
+    widened = law("widen and narrow", "image.convert('I').convert(image.mode)", _SAME)
+    yield replace(widened, forms=modes("L I;16 I;16B"))
     yield law("crop", f"image.crop(({{dx}}, {{dy}}, {_RIGHT}, {_BOTTOM}))", _CROP)
     yield law(
         "pad", "ImageOps.expand(image, ({beside}, {above}))", "bordered(pixels, {above}, {beside})"

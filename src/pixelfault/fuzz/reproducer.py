@@ -10,7 +10,7 @@ from pixelfault.cases.case import Case, Entry
 from pixelfault.cases.writer import header_of
 from pixelfault.dumps.signature import Signature
 from pixelfault.files import folder_for, write_text
-from pixelfault.fuzz.sanitizer import Sanitized
+from pixelfault.fuzz.sanitizer import Sanitized, for_scripts
 from pixelfault.fuzz.script import compose
 from pixelfault.fuzz.trials import Trial, TrialRunner
 from pixelfault.libraries import library_of
@@ -89,7 +89,7 @@ def save(
     # These two hold the folder's name, which is known only now.
     saved = Path(record["artifacts"])
     record["reproducer"] = str(saved / example.file_name)
-    record["command"] = _command(record["reproducer"], environment)
+    record["command"] = _command(record["reproducer"], for_scripts(environment))
     write_text(saved / "command.txt", record["command"] + "\n")
     write_text(saved / "result.json", json.dumps(record, indent=2) + "\n")
     return record

@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pixelfault.errors import SetupError
 from pixelfault.fuzz import FUZZERS
@@ -21,13 +21,16 @@ _OPTIONS = (
 class Sanitized(Environment):
     instrumented: frozenset[str]
     runtime: tuple[str, ...]
+    """The sanitizer's library, and then the one that lets atheris call our mutators."""
 
     @property
     def own_variables(self) -> dict[str, str]:
         symbolizer = self.python.with_name("llvm-symbolizer")
+        # The symbolizer inherits what is preloaded, and the mutators' library needs a Python.
+        options = f"{_OPTIONS}:symbolize=0" if self.runtime[1:] else _OPTIONS
         return {
             "LD_PRELOAD": ":".join(self.runtime),
-            "ASAN_OPTIONS": _OPTIONS,
+            "ASAN_OPTIONS": options,
             **({"ASAN_SYMBOLIZER_PATH": str(symbolizer)} if symbolizer.exists() else {}),
         }
 
@@ -57,6 +60,13 @@ def with_runtime(environment: Environment) -> Environment:
     return Sanitized(
         **vars(environment), instrumented=instrumented, runtime=tuple(found["runtime"])
     )
+
+
+def for_scripts(environment: Environment) -> Environment:
+    """The same environment without the mutators' library, where a report names its functions."""
+    if isinstance(environment, Sanitized):
+        return replace(environment, runtime=environment.runtime[:1])
+    return environment
 
 
 def instrumented(environment: Environment) -> frozenset[str]:

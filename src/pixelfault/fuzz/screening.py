@@ -3,21 +3,22 @@
 import json
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from fuzzers import batch
 from pixelfault.fuzz import FUZZERS
 from pixelfault.fuzz.example import Example
+from pixelfault.fuzz.sanitizer import instrumented
 from pixelfault.fuzz.script import compose
-from pixelfault.fuzz.trials import TrialRunner
+from pixelfault.fuzz.trials import MOST_WORKERS, TrialRunner
 from pixelfault.machine import usable_cpus
 from pixelfault.runner.job import Job
-from pixelfault.stacks.environment import PROBE_ENTRY
+from pixelfault.runner.loading import WithVariables, malloc_checks
+from pixelfault.stacks.environment import PROBE_ENTRY, Environment
 from pixelfault.units import MIB
 
-_MOST_WORKERS = 8
 _MOST_DECLARED, _MOST_SECONDS = 32 * MIB, 30
 
 
@@ -55,12 +56,21 @@ def screen(trials: TrialRunner, examples: Sequence[Example], seconds: float) -> 
 def _run(
     trials: TrialRunner, preload: tuple[str, ...], scripts: dict[Example, str], seconds: float
 ) -> batch.Marks:
-    workers = min(usable_cpus(), _MOST_WORKERS)
+    workers = min(usable_cpus(), MOST_WORKERS)
     # All of them share the least limit, so none can take more than it could alone.
     memory = min(map(trials.memory_for, scripts))
     with tempfile.TemporaryDirectory(dir=trials.folder) as folder:
         Path(folder, "scripts.json").write_text(json.dumps(list(scripts.values())))
         marks = batch.Marks(Path(folder, "marks"))
         arguments = ("fuzzing", FUZZERS, "batch", folder, str(workers))
-        trials.run(Job(PROBE_ENTRY, arguments, preload, seconds, memory))
+        job = Job(PROBE_ENTRY, arguments, preload, seconds, memory)
+        trials.run(job, _checking_heap(trials.environment, scripts.values()))
     return marks
+
+
+def _checking_heap(environment: Environment, scripts: Iterable[str]) -> Environment:
+    """In a used heap, an overflow that kills a new process may hit nothing that is read again."""
+    # The checking allocator would ignore the pattern that `check_repeatable` asks for.
+    if instrumented(environment) or any("mallopt" in script for script in scripts):
+        return environment
+    return WithVariables(**vars(environment), added=malloc_checks(environment.variables()))

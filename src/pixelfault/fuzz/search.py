@@ -24,7 +24,8 @@ from pixelfault.fuzz.tally import TargetTally
 from pixelfault.fuzz.triage import Suspect, ToAvoid
 from pixelfault.fuzz.trials import TrialRunner
 
-_BATCH = 60
+# After ten examples, Hypothesis mostly draws near-copies. So a batch is several short runs.
+_RUN_LENGTH, _RUNS_IN_BATCH = 10, 6
 _FIRST_LOT = 16  # a shallow bug is then reported at once
 _MOST_STALE_BATCHES = 20
 _MOST_REMEMBERED = 10**6
@@ -39,9 +40,8 @@ class _StillFailsError(Exception):
 def _explore(
     strategy: SearchStrategy[Example], seed: str, fails: Callable[[Example], bool]
 ) -> None:
-    @hypothesis.seed(seed)
     @hypothesis.settings(
-        max_examples=_BATCH,
+        max_examples=_RUN_LENGTH,
         database=None,
         deadline=None,
         derandomize=False,
@@ -58,7 +58,8 @@ def _explore(
     # A failure that comes and goes makes Hypothesis give up. The smallest so far then stands.
     with contextlib.suppress(_StillFailsError, HypothesisException), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        holds()
+        for run in range(_RUNS_IN_BATCH):
+            hypothesis.seed(f"{seed} {run}")(holds)()
 
 
 def draw_batch(strategy: SearchStrategy[Example], seed: str) -> list[Example]:
@@ -158,6 +159,10 @@ class PropertySearch:
             # The one that died is innocent, so one before it may have damaged the heap.
             self._to_run_alone.extendleft(Screened(one, ACCEPTED) for one in screened.earlier)
             return []
+        if example.groundwork:
+            earlier = self._trials.attempt(example.groundwork, most_seconds)
+            if earlier.failed:
+                return [Suspect(earlier)]
         shrinker = functools.partial(shrink, self._strategy, self._seeds[example], example)
         return [Suspect(trial, shrinker)]
 

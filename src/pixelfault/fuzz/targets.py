@@ -8,8 +8,10 @@ from hypothesis.strategies import SearchStrategy
 from pixelfault.errors import SetupError
 from pixelfault.fuzz.decoding import DECODERS, Decoder
 from pixelfault.fuzz.example import Example
-from pixelfault.fuzz.properties import datasets, exact, files, tensors
+from pixelfault.fuzz.properties import datasets, equivalents, exact, files, tensors
+from pixelfault.libraries import library_of
 from pixelfault.stacks.environment import Environment
+from pixelfault.stacks.requirements import parse_requirement
 from pixelfault.tables import suggestion
 
 _IMAGE_LIBRARIES = tuple(decoder.library for decoder in DECODERS)
@@ -20,6 +22,7 @@ class CoverageTarget:
     decoder: Decoder
     kind: str
     engine = "atheris"
+    weight = 1
 
     @property
     def name(self) -> str:
@@ -42,14 +45,26 @@ class PropertyTarget:
     """Its arguments are the libraries that are installed, and whether there is a GPU."""
     libraries: tuple[str, ...] = _IMAGE_LIBRARIES
     """It runs on those of them that are installed."""
+    crosses_libraries: bool = False
+    """An example about one library may use another."""
+    weight: int = 1
+    """Its share of the time. A target with many calls needs more to try each as often."""
     engine = "hypothesis"
 
 
 Target = CoverageTarget | PropertyTarget
 TARGETS: tuple[Target, ...] = (
-    PropertyTarget("malformed", "Malformed image files", lambda found, _: files.malformed(found)),
+    PropertyTarget(
+        "malformed", "Malformed image files", lambda found, _: files.malformed(found), weight=2
+    ),
     PropertyTarget(
         "agreement", "Valid files give the right pixels", lambda found, _: files.agreement(found)
+    ),
+    PropertyTarget(
+        "equivalents",
+        "A picture is the same however it is stored",
+        lambda found, _: equivalents.equivalents(found),
+        ("pillow", "opencv"),
     ),
     PropertyTarget("readers", "Encoded bytes in odd tensors and arrays", tensors.readers),
     PropertyTarget("encoders", "Saving odd tensors and arrays; round trips", tensors.encoders),
@@ -58,17 +73,20 @@ TARGETS: tuple[Target, ...] = (
         "Transforming odd tensors and arrays",
         tensors.transforms,
         ("pillow", "opencv", "torchvision"),
+        weight=6,
     ),
     PropertyTarget(
         "roundtrips",
         "Lossless files give back what was written",
         lambda found, _: exact.roundtrips(found),
+        crosses_libraries=True,
     ),
     PropertyTarget(
         "laws",
         "Transforms give what plain NumPy gives",
         lambda found, _: exact.laws(found),
         ("pillow", "opencv", "torchvision"),
+        weight=3,
     ),
     PropertyTarget("threads", "Saving from many threads", lambda found, _: tensors.threads(found)),
     *(CoverageTarget(decoder, kind) for decoder in DECODERS for kind in decoder.formats),
@@ -88,6 +106,12 @@ def find_targets(names: Sequence[str]) -> list[Target]:
                 "`pixelfault fuzz --list` names them."
             )
     return [by_name[name] for name in dict.fromkeys(map(str.lower, names))]
+
+
+def libraries_asked_for(requirements: Sequence[str]) -> frozenset[str]:
+    """Those that `--with` names. What is installed only beside them is then not fuzzed."""
+    asked = {library_of(parse_requirement(text).name) for text in requirements}
+    return frozenset(asked.intersection(name for target in TARGETS for name in target.libraries))
 
 
 def companions(named: Sequence[Target]) -> list[str]:

@@ -10,6 +10,7 @@ from pixelfault.fuzz.example import Example
 from pixelfault.fuzz.known import KnownCases
 from pixelfault.fuzz.minimise import Shrinker, minimise
 from pixelfault.fuzz.reproducer import reproducer, save, timeout_of
+from pixelfault.fuzz.sanitizer import for_scripts
 from pixelfault.fuzz.trials import TimeIsUp, Trial, TrialRunner
 from pixelfault.runner.job import Job
 from pixelfault.runner.records import Record
@@ -156,7 +157,8 @@ class Triage:
         path = self._trials.folder / trial.example.file_name
         path.write_text(script)
         memory = self._trials.memory_for(trial.example)
-        result = self._trials.run(Job(path, timeout=timeout_of(trial), memory=memory, native=True))
+        plain = replace(self._trials, environment=for_scripts(self._trials.environment))
+        result = plain.run(Job(path, timeout=timeout_of(trial), memory=memory, native=True))
         again = self._trials.judge(trial.example, result)
         return again if again.failed and again.ending == trial.ending else None
 

@@ -2,9 +2,11 @@
 
 import contextlib
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.signature import Fault
@@ -21,6 +23,7 @@ from pixelfault.units import MIB
 
 BASE_MEMORY = 1536 * MIB
 """The libraries themselves may take this much."""
+MOST_WORKERS = 8
 RUNAWAYS = (Outcome.HANG, Outcome.MEMORY)
 _STALE_MEMORY = "depend on what the memory held before"  # the claim of `check_repeatable`
 _MEMORY_FACTOR = 16  # an image becomes float32, and is copied a few times
@@ -66,6 +69,28 @@ class Trial:
         return self.example.library, "" if self.runs_away else self.result.outcome, self.claim
 
 
+class ExtraRunners:
+    """Runners for the other cores. Their threads stay, since a probe dies with its starter."""
+
+    def __init__(self, count: int = 0) -> None:
+        self.runners = [Runner() for _ in range(count)]
+        self._threads = ThreadPoolExecutor(max(count, 1))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for runner in self.runners:
+            runner.interrupt()
+        self._threads.shutdown()
+        for runner in self.runners:
+            runner.close()
+
+    def start(self, environment: Environment, jobs: Sequence[Job]) -> list[Future[Result]]:
+        pairs = zip(self.runners[: len(jobs)], jobs, strict=True)
+        return [self._threads.submit(runner.run, environment, job) for runner, job in pairs]
+
+
 @dataclass
 class TrialRunner:
     """It runs each example as a script, and judges whether that failed."""
@@ -80,6 +105,7 @@ class TrialRunner:
     """Seconds that probes took to start, which are no one target's."""
     _noted: set[str] = field(default_factory=set)
     progress: Progress = say
+    extra: ExtraRunners = field(default_factory=ExtraRunners)
 
     def note(self, message: str) -> None:
         """Say the message, unless it has been said."""
@@ -91,15 +117,36 @@ class TrialRunner:
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
 
-    def run(self, job: Job) -> Result:
-        began = time.monotonic()
+    def run(self, job: Job, environment: Environment | None = None) -> Result:
+        began, environment = time.monotonic(), environment or self.environment
         with contextlib.suppress(ProbeError):  # running the job will say so
-            self.runner.prepare(self.environment, job)
+            self.runner.prepare(environment, job)
         self.importing += time.monotonic() - began
-        result = self.runner.run(self.environment, job)
+        result = self.runner.run(environment, job)
         if self.seconds_left <= 0:
             raise TimeIsUp
         return result
+
+    @property
+    def cores(self) -> int:
+        return 1 + len(self.extra.runners)
+
+    def run_together(self, jobs: Sequence[Job]) -> list[Result]:
+        """Run up to `cores` jobs at once."""
+        others = self.extra.start(self.environment, jobs[1:])
+        try:
+            results = [self.run(jobs[0]), *(other.result() for other in others)]
+        except BaseException:
+            self.interrupt()  # the others must not write on into folders that are about to go
+            wait(others)
+            raise
+        if self.seconds_left <= 0:
+            raise TimeIsUp
+        return results
+
+    def interrupt(self) -> None:
+        for runner in (self.runner, *self.extra.runners):
+            runner.interrupt()
 
     def preload(self, packages: Iterable[str]) -> tuple[str, ...]:
         libraries = set(map(library_of, packages))

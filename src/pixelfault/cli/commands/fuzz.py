@@ -53,6 +53,9 @@ def fuzz(
     acknowledged = Acknowledged.load(digests or [], Path.cwd())
     environment = Choice(stack, python, tuple(requirements or ())).open(targets.companions(named))
     chosen = targets.runnable(named, environment)
+    asked = targets.libraries_asked_for(requirements or ())
+    if asked and not named:
+        chosen = [target for target in chosen if asked.intersection(target.libraries)]
     if not named and "atheris" not in environment.versions:
         say(f"{environment.name} has no atheris, so only the Hypothesis targets run.")
     findings: list[Finding] = []
@@ -65,7 +68,9 @@ def fuzz(
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:
             signal.signal(ending, signal.default_int_handler)
-    request = FuzzRequest(chosen, seconds, artifacts_dir(artifacts), seed, memory, acknowledged)
+    request = FuzzRequest(
+        chosen, seconds, artifacts_dir(artifacts), seed, memory, acknowledged, asked
+    )
     with drawn_progress() as progress:
         Campaign(request, report, progress).run(environment)
     say(conclusion(findings, request.artifacts))

@@ -223,27 +223,32 @@ def round_trip(draw: st.DrawFn, writer: Writer, readers: Sequence[Reader]) -> Ex
     if writer.library == "opencv":
         image = "swap_red_and_blue(pixels)"
     claim = f"a {writer.kind} file from {writer.library}"
-    check = f'check_lossless("{claim}", call, data, {expected})'
-    if reader is not own:  # a file that was written wrongly is not the reader's fault
-        control = own.rgb if looks_up else own.unchanged
-        check = f"if reads_back(lambda data: {control}, data, {expected}):\n    {check}"
     traits = {f"written by {writer.library}": True, option: option != writer.options[0]}
-    return Example(
-        library=reader.library,
-        function=f"{reader.library} {writer.kind} round trip",
-        code=calling(
-            "data",
-            reader.rgb if looks_up else reader.unchanged,
-            f"pixels = {sample.pixels()}",
-            f"data = attempt(lambda image: {writer.call.format(option=option)}, {image})",
-            check,
-        ),
-        traits=sample.traits
-        | _file_traits(writer.kind, form, colours)
-        | those_true({**traits, "indices": indices}),
-        declared=sample.size[0] * sample.size[1] * form.channels * 8,
-        seconds=10 if max(sample.size) < min(_LIMITS) else 60,
-    )
+
+    def read_by(reader: Reader) -> Example:
+        check = f'check_lossless("{claim}", call, data, {expected})'
+        if reader is not own:  # a file that was written wrongly is not the reader's fault
+            control = own.rgb if looks_up else own.unchanged
+            check = f"if reads_back(lambda data: {control}, data, {expected}):\n    {check}"
+        return Example(
+            library=reader.library,
+            function=f"{reader.library} {writer.kind} round trip",
+            code=calling(
+                "data",
+                reader.rgb if looks_up else reader.unchanged,
+                f"pixels = {sample.pixels()}",
+                f"data = attempt(lambda image: {writer.call.format(option=option)}, {image})",
+                check,
+            ),
+            traits=sample.traits
+            | _file_traits(writer.kind, form, colours)
+            | those_true({**traits, "indices": indices}),
+            declared=sample.size[0] * sample.size[1] * form.channels * 8,
+            seconds=10 if max(sample.size) < min(_LIMITS) else 60,
+            groundwork=None if reader is own else read_by(own),
+        )
+
+    return read_by(reader)
 
 
 def roundtrips(libraries: Collection[str]) -> st.SearchStrategy[Example]:

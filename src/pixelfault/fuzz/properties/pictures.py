@@ -20,7 +20,10 @@ _ITEM_SIZES = {
 _LAYOUTS = ("rolled", "transposed", "cropped", "stepped", "flipped", "expanded", "spread")
 _MOST_SPREAD_ROWS = 64  # each may touch a huge page
 _SIDES = st.sampled_from((8, 8, 1, 1, 2, 3, 7, 16, 17, 33, 0))
-_LONG_SIDES = st.sampled_from([limit + past for limit in _LIMITS for past in (0, 1)])
+# A side of a million takes twenty times as long as the others, and so comes up less often.
+_LONG_SIDES = st.sampled_from(
+    [side + past for side in _LIMITS[:4] * 2 + _LIMITS for past in (0, 1)]
+)
 _THIN_SIDES = st.sampled_from((2, 1))
 _HUGE_SHAPES = (
     *((3, 26755, 26755), (1, 46341, 46341), (3, 65500, 11000), (3, 11000, 65500)),
