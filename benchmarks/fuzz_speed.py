@@ -1,19 +1,23 @@
 """Examples a second on the Hypothesis targets, in bulk against one process each.
 
-Arguments: -- fuzz_speed [TARGET ...]. Failures are counted, and not triaged.
+Arguments: -- fuzz_speed [TARGET ...]. Failures are counted, and not triaged. Both sides leave out
+what meets a known hang, as a campaign does once it has met it.
 """
 
 import math
 import sys
 import time
+from collections import defaultdict
 
 from hypothesis.configuration import set_hypothesis_home_dir
 
+from pixelfault.cases.corpus import load_corpus
+from pixelfault.cases.triggers import load_triggers
 from pixelfault.files import scratch_folder
 from pixelfault.fuzz.search import PropertySearch
 from pixelfault.fuzz.tally import TargetTally
 from pixelfault.fuzz.targets import PropertyTarget, find_targets
-from pixelfault.fuzz.trials import TrialRunner
+from pixelfault.fuzz.trials import RUNAWAYS, TrialRunner
 from pixelfault.runner.runner import Runner
 from pixelfault.stacks.choice import Choice
 from pixelfault.units import GIB
@@ -21,10 +25,19 @@ from pixelfault.units import GIB
 SECONDS, SEED = 30, 1
 
 
+def known_hangs(trials: TrialRunner) -> dict[str, list[frozenset[str]]]:
+    triggers, hangs = load_triggers(), defaultdict(list)
+    for case in load_corpus():
+        failures = case.expectation(trials.environment, cuda=False).failures
+        if any(entry.outcome in RUNAWAYS for entry in failures):
+            hangs[case.library] += triggers[case.name]
+    return hangs
+
+
 def rate(trials: TrialRunner, target: PropertyTarget, in_bulk: bool) -> float:
     tally = TargetTally(target.name)
     examples = target.examples(target.libraries, False)
-    search = PropertySearch(trials, tally, examples, SEED, lambda _: [], in_bulk)
+    search = PropertySearch(trials, tally, examples, SEED, known_hangs(trials).__getitem__, in_bulk)
     began = time.monotonic() - trials.importing
     while (spent := time.monotonic() - trials.importing - began) < SECONDS:
         search.step(SECONDS)
