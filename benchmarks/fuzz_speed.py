@@ -37,7 +37,8 @@ def known_hangs(trials: TrialRunner) -> dict[str, list[frozenset[str]]]:
 def rate(trials: TrialRunner, target: PropertyTarget, in_bulk: bool) -> float:
     tally = TargetTally(target.name)
     examples = target.examples(target.libraries, False)
-    search = PropertySearch(trials, tally, examples, SEED, known_hangs(trials).__getitem__, in_bulk)
+    sweep, to_avoid = target.sweep(target.libraries, False, SEED), known_hangs(trials).__getitem__
+    search = PropertySearch(trials, tally, examples, SEED, to_avoid, in_bulk, sweep)
     began = time.monotonic() - trials.importing
     while (spent := time.monotonic() - trials.importing - began) < SECONDS:
         search.step(SECONDS)

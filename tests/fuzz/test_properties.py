@@ -106,7 +106,7 @@ def test_padding_counts_towards_the_declared_image():
     padding = [one for one in TRANSFORMS if one.margin]
     assert [one.library for one in padding] == ["opencv", "torchvision"]
     thin = tensors.Picture(height=10**6, width=2)
-    (example, *_) = draw_batch(tensors._on_picture(padding[0], thin), "1")
+    example = tensors._example(tensors.Use(padding[0], thin, {"size": 5, "border": "WRAP"}))
     assert example.declared == 3 * (10**6 + 66) * (2 + 66)
 
 

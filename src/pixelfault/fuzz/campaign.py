@@ -136,7 +136,8 @@ class Campaign:
         examples = target.examples(installed if target.crosses_libraries else wanted, has_cuda())
         if target.crosses_libraries and wanted != installed:
             examples = examples.filter(lambda example: example.library in wanted)
-        return PropertySearch(trials, tally, examples, self._seed, triage.to_avoid)
+        sweep = target.sweep(wanted, has_cuda(), self._seed)
+        return PropertySearch(trials, tally, examples, self._seed, triage.to_avoid, sweep=sweep)
 
     def _coverage_search(
         self, trials: TrialRunner, triage: Triage, target: CoverageTarget, tally: TargetTally

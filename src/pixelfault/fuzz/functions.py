@@ -49,6 +49,11 @@ class Function:
         return self.library.startswith("torch") and "from_file" not in self.call
 
     @property
+    def plain_dtype(self) -> str:
+        wants_floats = ("save_image", "normalize", "roi_align", "roi_pool", "deform_conv2d")
+        return "float32" if self.name.endswith(wants_floats) else "uint8"
+
+    @property
     def margin(self) -> int:
         """The most that it adds to each edge, which makes a thin image many times larger."""
         pads = self.name.endswith((".pad", ".copyMakeBorder"))

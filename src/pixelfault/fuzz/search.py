@@ -9,7 +9,7 @@ import functools
 import itertools
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import hypothesis
 from hypothesis import HealthCheck, Phase
@@ -27,6 +27,7 @@ from pixelfault.fuzz.trials import TrialRunner
 # After ten examples, Hypothesis mostly draws near-copies. So a batch is several short runs.
 _RUN_LENGTH, _RUNS_IN_BATCH = 10, 6
 _FIRST_LOT = 16  # a shallow bug is then reported at once
+_SWEPT_IN_BATCH = 240  # four for each one that is drawn, while they last
 _MOST_STALE_BATCHES = 20
 _MOST_REMEMBERED = 10**6
 # Most overflows show at once, and a huge image that is accepted takes minutes: few may finish.
@@ -96,6 +97,7 @@ class PropertySearch:
         seed: int,
         to_avoid: ToAvoid,
         in_bulk: bool = True,
+        sweep: Iterable[Example] = (),
     ) -> None:
         """Without `in_bulk`, each example gets a process: the benchmark's baseline."""
         self.tally = tally
@@ -105,7 +107,7 @@ class PropertySearch:
         self._in_bulk = in_bulk
         self._lot = _FIRST_LOT if in_bulk else 1
         self._slow_ones = itertools.count(1)
-        self._examples = self._new_examples(f"{seed} {tally.target}")
+        self._examples = self._new_examples(f"{seed} {tally.target}", iter(sweep))
         self._seeds: dict[Example, str] = {}
         self._to_run_alone: deque[Screened] = deque()
 
@@ -166,7 +168,7 @@ class PropertySearch:
         shrinker = functools.partial(shrink, self._strategy, self._seeds[example], example)
         return [Suspect(trial, shrinker)]
 
-    def _new_examples(self, seed: str) -> Iterator[tuple[str, Example]]:
+    def _new_examples(self, seed: str, sweep: Iterator[Example]) -> Iterator[tuple[str, Example]]:
         seen: set[int] = set()
         stale = 0
         for number in itertools.count():
@@ -175,7 +177,8 @@ class PropertySearch:
                 return
             if len(seen) > _MOST_REMEMBERED:
                 seen.clear()
-            for example in draw_batch(self._strategy, f"{seed} {number}"):
+            swept = itertools.islice(sweep, _SWEPT_IN_BATCH)
+            for example in (*swept, *draw_batch(self._strategy, f"{seed} {number}")):
                 if hash(example) not in seen:
                     seen.add(hash(example))
                     stale = 0

@@ -1,13 +1,15 @@
 """What can be fuzzed, and which of it an environment has the libraries for."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from hypothesis.strategies import SearchStrategy
 
 from pixelfault.errors import SetupError
 from pixelfault.fuzz.decoding import DECODERS, Decoder
 from pixelfault.fuzz.example import Example
+from pixelfault.fuzz.functions import ENCODERS, TRANSFORMS
 from pixelfault.fuzz.properties import datasets, equivalents, exact, files, tensors
 from pixelfault.libraries import library_of
 from pixelfault.stacks.environment import Environment
@@ -49,6 +51,8 @@ class PropertyTarget:
     """An example about one library may use another."""
     weight: int = 1
     """Its share of the time. A target with many calls needs more to try each as often."""
+    sweep: Callable[[Collection[str], bool, int], Iterable[Example]] = lambda *_: ()
+    """Examples to go through beside those drawn. The last argument is the seed."""
     engine = "hypothesis"
 
 
@@ -67,13 +71,19 @@ TARGETS: tuple[Target, ...] = (
         ("pillow", "opencv"),
     ),
     PropertyTarget("readers", "Encoded bytes in odd tensors and arrays", tensors.readers),
-    PropertyTarget("encoders", "Saving odd tensors and arrays; round trips", tensors.encoders),
+    PropertyTarget(
+        "encoders",
+        "Saving odd tensors and arrays; round trips",
+        tensors.encoders,
+        sweep=partial(tensors.swept, ENCODERS),
+    ),
     PropertyTarget(
         "transforms",
         "Transforming odd tensors and arrays",
         tensors.transforms,
         ("pillow", "opencv", "torchvision"),
         weight=6,
+        sweep=partial(tensors.swept, TRANSFORMS),
     ),
     PropertyTarget(
         "roundtrips",

@@ -1,8 +1,9 @@
 """Recipes for image tensors and arrays, with weight on the boundaries."""
 
 import math
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from hypothesis import strategies as st
 
@@ -10,6 +11,7 @@ from pixelfault.fuzz.example import those_true
 from pixelfault.fuzz.functions import PARAMETERS, Function
 
 T = TypeVar("T")
+Arguments = Mapping[str, float | str]
 # WebP's limit, 16-bit coordinates, JPEG's, GIF's, libpng's and OpenCV's.
 _LIMITS = (16383, 32767, 65500, 65535, 1_000_000, 2**20)
 _HUGE_LIMITS = (2**31 - 1, 2**32 - 1)
@@ -25,6 +27,10 @@ _LONG_SIDES = st.sampled_from(
     [side + past for side in _LIMITS[:4] * 2 + _LIMITS for past in (0, 1)]
 )
 _THIN_SIDES = st.sampled_from((2, 1))
+_LANDMARK_SIDES = (
+    *((8, 8), (1, 8), (8, 1), (1, 1), (2, 2), (17, 33), (0, 8), (8, 0), (0, 0)),
+    *(sides for limit in _LIMITS for sides in ((2, limit + 1), (limit + 1, 2))),
+)
 _HUGE_SHAPES = (
     *((3, 26755, 26755), (1, 46341, 46341), (3, 65500, 11000), (3, 11000, 65500)),
     *((4, 2**15, 2**15), (3, 2**20, 2**20), (3, 1, 2**30), (3, 2**30, 1)),
@@ -50,6 +56,10 @@ class Picture:
     @property
     def size(self) -> int:
         return self.elements * _ITEM_SIZES[self.dtype]
+
+    @property
+    def is_affordable(self) -> bool:
+        return self.layout != "spread" or max(self.height, self.width) <= _MOST_SPREAD_ROWS
 
     def shape(self, tensor: bool) -> tuple[int, ...]:
         sides = (self.height, self.width)
@@ -81,6 +91,20 @@ def mostly(plain: T, others: tuple[T, ...], times: int = 2) -> st.SearchStrategy
     return st.sampled_from((plain,) * (times * len(others)) + others)
 
 
+def landmarks(function: Function, cuda: bool) -> list[list[dict[str, Any]]]:
+    """For each field of a picture, the values that are most worth a try, plainest first."""
+    others = ("meta", "sparse", *["cuda"] * cuda) * function.takes_tensor
+    fields: dict[str, Iterable[int | str]] = {
+        "channels": (3, 1, 4, 2, 5, 0),
+        "rank": (3, 2, 4, 1, 0),
+        "dtype": dict.fromkeys((function.plain_dtype, *_ITEM_SIZES)),
+        "layout": ("contiguous", *_LAYOUTS),
+        "device": ("cpu", *others),
+    }
+    sides = [{"height": height, "width": width} for height, width in _LANDMARK_SIDES]
+    return [sides, *([{name: value} for value in values] for name, values in fields.items())]
+
+
 def devices(function: Function, cuda: bool) -> st.SearchStrategy[str]:
     others = ("meta", "meta", "sparse", *["cuda"] * 3 * cuda)
     return mostly("cpu", others, 4) if function.takes_tensor else st.just("cpu")
@@ -92,9 +116,7 @@ def pictures(draw: st.DrawFn, function: Function, dtype: str, cuda: bool) -> Pic
     if draw(mostly(False, (True,), 3)):
         sides = draw(st.permutations([draw(_THIN_SIDES), draw(_LONG_SIDES)]))
     layout = draw(mostly("contiguous", _LAYOUTS, 1))
-    if layout == "spread" and max(sides) > _MOST_SPREAD_ROWS:
-        layout = "cropped"
-    return Picture(
+    picture = Picture(
         channels=draw(st.sampled_from((3, 3, 3, 3, 1, 1, 4, 4, 2, 5, 0))),
         height=sides[0],
         width=sides[1],
@@ -103,6 +125,7 @@ def pictures(draw: st.DrawFn, function: Function, dtype: str, cuda: bool) -> Pic
         layout=layout,
         device=draw(devices(function, cuda)),
     )
+    return picture if picture.is_affordable else replace(picture, layout="cropped")
 
 
 @st.composite
@@ -114,10 +137,18 @@ def huge_pictures(draw: st.DrawFn, dtype: str) -> Picture:
 
 
 @st.composite
-def calls(draw: st.DrawFn, function: Function) -> tuple[str, frozenset[str]]:
-    """The function's call with its parameters filled in, and those that are not plain."""
+def arguments(draw: st.DrawFn, function: Function) -> Arguments:
     names = dict.fromkeys(function.parameters)
-    values = {name: draw(mostly(PARAMETERS[name][0], PARAMETERS[name][1:], 1)) for name in names}
+    return {name: draw(mostly(PARAMETERS[name][0], PARAMETERS[name][1:], 1)) for name in names}
+
+
+@st.composite
+def calls(draw: st.DrawFn, function: Function) -> tuple[str, frozenset[str]]:
+    return filled_in(function, draw(arguments(function)))
+
+
+def filled_in(function: Function, values: Arguments) -> tuple[str, frozenset[str]]:
+    """The function's call with its parameters filled in, and those that are not plain."""
     odd = {_trait(name, value) for name, value in values.items() if value != PARAMETERS[name][0]}
     return function.call.format(**values), frozenset(odd)
 

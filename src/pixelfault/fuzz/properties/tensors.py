@@ -1,6 +1,6 @@
 """Tensors and arrays for the encoders, transforms and readers: odd ones, huge ones, in threads."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from hypothesis import strategies as st
@@ -17,12 +17,15 @@ from pixelfault.fuzz.functions import (
 from pixelfault.fuzz.properties.files import decoders
 from pixelfault.fuzz.properties.pictures import (
     Picture,
+    arguments,
     calls,
     devices,
+    filled_in,
     huge_pictures,
     mostly,
     pictures,
 )
+from pixelfault.fuzz.properties.sweep import Use, sweep
 from pixelfault.fuzz.seeds import seeds
 
 _LOSSY = ("jpeg", "gif")
@@ -39,11 +42,6 @@ def _one_of(
     functions: tuple[Function, ...], libraries: Collection[str]
 ) -> st.SearchStrategy[Function]:
     return st.sampled_from(of_libraries(functions, libraries))
-
-
-def _plain_dtype(function: Function) -> str:
-    wants_floats = ("save_image", "normalize", "roi_align", "roi_pool", "deform_conv2d")
-    return "float32" if function.name.endswith(wants_floats) else "uint8"
 
 
 def _seconds(elements: int) -> int:
@@ -66,7 +64,7 @@ def _check(function: Function, picture: Picture) -> str:
     if picture.device == "cpu" and 0 < picture.elements < 2**30:
         is_view = picture.layout != "contiguous"
         is_image = picture.rank == 2 or (picture.rank == 3 and picture.channels <= 4)
-        comparable = function.kind and is_image and picture.dtype == _plain_dtype(function)
+        comparable = function.kind and is_image and picture.dtype == function.plain_dtype
         lossy = function.kind in _LOSSY
         if comparable and not (lossy and is_view):
             tolerance = _LOSSY_TOLERANCE * lossy
@@ -91,9 +89,9 @@ def _purpose(function: Function) -> set[str]:
     return {"encode", function.kind}
 
 
-@st.composite
-def _on_picture(draw: st.DrawFn, function: Function, picture: Picture) -> Example:
-    call, odd = draw(calls(function))
+def _example(use: Use) -> Example:
+    function, picture = use.function, use.picture
+    call, odd = filled_in(function, use.arguments)
     added = 2 * function.margin
     largest = replace(picture, height=picture.height + added, width=picture.width + added)
     # A filter may rightly spend time, and memory, on each pixel under its kernel.
@@ -102,16 +100,27 @@ def _on_picture(draw: st.DrawFn, function: Function, picture: Picture) -> Exampl
         library=function.library,
         function=function.name,
         code=calling("image", call, _check(function, picture)),
-        traits=picture.traits(_plain_dtype(function)) | odd | _purpose(function),
+        traits=picture.traits(function.plain_dtype) | odd | _purpose(function),
         declared=effort * largest.size,
         seconds=_seconds(10 * effort * largest.elements),
     )
 
 
+def _shrinkable(use: Use) -> Example:
+    return replace(_example(use), simpler=lambda: map(_shrinkable, use.plainer()))
+
+
 @st.composite
 def _on_any_picture(draw: st.DrawFn, functions: st.SearchStrategy[Function], cuda: bool) -> Example:
     function = draw(functions)
-    return draw(_on_picture(function, draw(pictures(function, _plain_dtype(function), cuda))))
+    picture = draw(pictures(function, function.plain_dtype, cuda))
+    return _shrinkable(Use(function, picture, draw(arguments(function))))
+
+
+def swept(
+    functions: tuple[Function, ...], libraries: Collection[str], cuda: bool, seed: int
+) -> Iterator[Example]:
+    return map(_shrinkable, sweep(of_libraries(functions, libraries), cuda, seed))
 
 
 def encoders(libraries: Collection[str], cuda: bool) -> st.SearchStrategy[Example]:
@@ -162,7 +171,8 @@ def huge(draw: st.DrawFn, libraries: Collection[str]) -> Example:
     if what != "decode":
         transforming = what == "transform" and of_libraries(TRANSFORMS, libraries)
         function = draw(_one_of(TRANSFORMS if transforming else ENCODERS, libraries))
-        return draw(_on_picture(function, draw(huge_pictures(_plain_dtype(function)))))
+        picture = draw(huge_pictures(function.plain_dtype))
+        return _example(Use(function, picture, draw(arguments(function))))
     decoder, (width, height) = draw(decoders(libraries)), draw(st.sampled_from(_HUGE_FILES))
     check = f"check_corners(call, make_plain_png({width}, {height}, 7), 7)"
     return Example(
@@ -182,7 +192,7 @@ def threads(draw: st.DrawFn, libraries: Collection[str]) -> Example:
     call, odd = draw(calls(function))
     values = []
     for side in draw(st.lists(st.sampled_from((64, 1, 17, 256)), min_size=1, max_size=3)):
-        picture = Picture(height=side, width=side, dtype=_plain_dtype(function))
+        picture = Picture(height=side, width=side, dtype=function.plain_dtype)
         values.append(_value(function, picture.array(function.takes_tensor)))
     if function.library == "pillow":  # they are to share the Image itself
         call = call.replace("Image.fromarray(image)", "image")

@@ -1,0 +1,78 @@
+"""Calls that depart from the plainest in one way, and then in two, each exactly once.
+
+Most shallow bugs need no more than that. Random draws bury them under further oddities, which the
+function refuses first.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Any, TypeVar
+
+from pixelfault.fuzz.functions import PARAMETERS, Function
+from pixelfault.fuzz.properties.pictures import Arguments, Picture, landmarks
+
+T = TypeVar("T")
+Change = dict[str, Any]
+"""New values, by the name of a parameter or of a picture's field."""
+
+_LONGEST_PAIRED_SIDE = 2**16  # a side of a million takes twenty times as long
+
+
+@dataclass(frozen=True)
+class Use:
+    """One call of a function on a picture."""
+
+    function: Function
+    picture: Picture
+    arguments: Arguments
+
+    def changed(self, change: Change) -> "Use":
+        fields = {name: value for name, value in change.items() if name not in PARAMETERS}
+        arguments = {name: change.get(name, value) for name, value in self.arguments.items()}
+        return Use(self.function, replace(self.picture, **fields), arguments)
+
+    def choices(self, cuda: bool = False) -> list[list[Change]]:
+        """For each thing that can vary, its values, plainest first."""
+        fields = landmarks(self.function, cuda)
+        return [*fields, *([{name: one} for one in PARAMETERS[name]] for name in self.arguments)]
+
+    def plainer(self) -> Iterator["Use"]:
+        """First without each oddity, and then with a milder one in its place."""
+        now = {**vars(self.picture), **self.arguments}
+        earlier = [
+            list(itertools.takewhile(lambda change: not change.items() <= now.items(), values))
+            for values in self.choices()
+        ]
+        uses = map(self.changed, _in_turns(earlier))
+        return (use for use in uses if use.picture.is_affordable)
+
+
+def sweep(functions: Iterable[Function], cuda: bool, seed: int) -> Iterator[Use]:
+    """The functions take turns, so a short campaign reaches them all."""
+    random, order = Random(seed), list(functions)
+    random.shuffle(order)
+    return _in_turns([_departures(function, cuda, random) for function in order])
+
+
+def _departures(function: Function, cuda: bool, random: Random) -> Iterator[Use]:
+    arguments = {name: PARAMETERS[name][0] for name in function.parameters}
+    plain = Use(function, Picture(dtype=function.plain_dtype), arguments)
+    odd = [values[1:] for values in plain.choices(cuda)]
+    singles = [{}, *itertools.chain(*odd)]
+    yield from map(plain.changed, random.sample(singles, len(singles)))
+    pairs = [
+        one | other
+        for ones, others in itertools.combinations(odd, 2)
+        for one, other in itertools.product(ones, others)
+    ]
+    for use in map(plain.changed, random.sample(pairs, len(pairs))):
+        picture = use.picture
+        if picture.is_affordable and max(picture.height, picture.width) <= _LONGEST_PAIRED_SIDE:
+            yield use
+
+
+def _in_turns(sources: Iterable[Iterable[T]]) -> Iterator[T]:
+    rounds = itertools.zip_longest(*sources)
+    return (item for items in rounds for item in items if item is not None)
