@@ -260,3 +260,14 @@ def test_the_expected_pixels_are_what_pillow_reads(colour, depth, interlace):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     read = np.asarray(image.convert("RGBA"), int).ravel()
     assert np.abs(read - np.frombuffer(rgba, np.uint8)).max() <= (depth == 16)
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_mutants_are_read_in_every_mode_and_the_harness_agrees(kind):
+    rng, decoder = Random(1), DECODERS[0]
+    mutants = [FORMATS[kind].mutate(rng.choice(seeds(kind)), rng) for _ in range(600)]
+    modes = list(map(decoder.mode_for, mutants))
+    assert min(map(modes.count, decoder.modes)) > len(mutants) / 20
+    harness = {decoder.name: lambda _, mode: mode}
+    exec(decoder.harness(), harness)
+    assert list(map(harness["decode"], mutants)) == modes

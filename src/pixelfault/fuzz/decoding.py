@@ -7,6 +7,7 @@ from fuzzers.formats import FORMATS
 from pixelfault.fuzz.example import DATA, Example, calling, those_true
 
 _BYTES_PER_PIXEL = 8
+_PRIME = 37  # WebP and BMP files have even lengths, which would pick only every other mode
 _MOST_PIXELS_TO_REPEAT = 2**22
 
 
@@ -35,12 +36,12 @@ class Decoder:
 
     def mode_for(self, data: bytes) -> str:
         """atheris passes nothing but the file, so its length picks the mode."""
-        return self.modes[len(data) % len(self.modes)]
+        return self.modes[len(data) % _PRIME % len(self.modes)]
 
     def harness(self) -> str:
         return (
             f"MODES = {self.modes}\n\n\ndef decode(data):\n"
-            f"    return {self.name}(data, MODES[len(data) % len(MODES)])"
+            f"    return {self.name}(data, MODES[len(data) % {_PRIME} % len(MODES)])"
         )
 
 
