@@ -10,13 +10,15 @@ import json
 import mmap
 import os
 import signal
+import struct
 import unittest
 from pathlib import Path
 from typing import NoReturn
 
-MOST_SCRIPTS = 256  # the children take their numbers from a pipe, a byte at a time
-WAITING, UNFINISHED, DIED, ACCEPTED, REFUSED = range(5)
-_PATIENCE_SECONDS = 3
+MOST_SCRIPTS = 1024  # their numbers must all fit in a pipe, from which the children take them
+WAITING, UNFINISHED, DIED, ACCEPTED, REFUSED, STALLED = range(6)
+_PATIENCE_SECONDS = 1
+_NUMBER = struct.Struct("H")
 
 
 class Marks:
@@ -36,7 +38,7 @@ def main(batch_folder: str, workers: str) -> None:
     scripts = json.loads(Path(batch_folder, "scripts.json").read_text())
     marks = Marks(Path(batch_folder, "marks"))
     queue, filling = os.pipe()
-    os.write(filling, bytes(range(len(scripts))))
+    os.write(filling, b"".join(map(_NUMBER.pack, range(len(scripts)))))
     os.close(filling)
 
     gc.freeze()  # or each child's collections would copy all of torch's objects
@@ -52,8 +54,7 @@ def main(batch_folder: str, workers: str) -> None:
             child, status = os.wait()
             ran = marks.run_by(child)
             if status and ran:
-                if os.WTERMSIG(status) != signal.SIGALRM:
-                    marks.states[ran[-1]] = DIED
+                marks.states[ran[-1]] = STALLED if os.WTERMSIG(status) == signal.SIGALRM else DIED
                 start_child()
 
 
@@ -61,7 +62,7 @@ def _serve(scripts: list[str], queue: int, marks: Marks) -> NoReturn:
     try:
         faulthandler.disable()  # what dies here is run again alone, and leaves its dump there
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        for (number,) in iter(lambda: os.read(queue, 1), b""):
+        for (number,) in map(_NUMBER.unpack, iter(lambda: os.read(queue, _NUMBER.size), b"")):
             marks.children[number], marks.states[number] = os.getpid(), UNFINISHED
             signal.alarm(_PATIENCE_SECONDS)
             marks.states[number] = _run(scripts[number])

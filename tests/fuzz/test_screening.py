@@ -33,7 +33,7 @@ def test_each_example_gets_its_own_state_and_deaths_stop_nothing(lab_with):
         "raise unittest.SkipTest": batch.REFUSED,
         "assert False": batch.UNFINISHED,
         "raise SystemExit": batch.UNFINISHED,
-        "import time; time.sleep(600)": batch.UNFINISHED,
+        "import time; time.sleep(600)": batch.STALLED,
         "torch.zeros(1)": batch.WAITING,
     }
     screened = screen(lab_with(), list(map(example, states)), 60)
@@ -77,6 +77,20 @@ def test_a_writers_crash_is_not_blamed_on_the_reader(lab_with):
     lab, both = lab_with(), f"{ABORT} # and then read"
     assert searched(lab, [both], groundwork=example(ABORT))[0] == [ABORT]
     assert searched(lab, [both], groundwork=example("pass"))[0] == [both]
+
+
+def test_what_stalls_is_a_suspect_long_before_its_time_is_up(lab_with):
+    stalling = example("import time; time.sleep(600)", seconds=10)
+    search = PropertySearch(lab_with(), TargetTally("test"), st.just(stalling), 1, lambda _: [])
+    (suspect,) = search.step(60) + search.step(60)
+    assert (suspect.trial.result.outcome, suspect.may_be_slow) == ("hang", True)
+    assert suspect.trial.example.seconds == 10
+
+
+def test_a_full_lot_runs_each_example(lab_with):
+    lot = [example(f"assert {number} % 300") for number in range(batch.MOST_SCRIPTS)]
+    failed = [one.example for one in screen(lab_with(), lot, 60) if not one.passed]
+    assert failed == lot[::300]
 
 
 def test_a_trigger_to_avoid_is_not_run(lab_with):

@@ -18,6 +18,7 @@ from pixelfault.fuzz.minimise import minimise
 from pixelfault.fuzz.properties import tensors
 from pixelfault.fuzz.search import draw_batch, shrink
 from pixelfault.fuzz.triage import Suspect, Triage
+from pixelfault.fuzz.trials import ExtraRunners
 from pixelfault.runner.judge import Settings, judge
 
 OPENCV = DECODERS[1]
@@ -171,8 +172,42 @@ def test_a_hang_is_found_once_and_then_avoided(triage_with):
     assert (triage.to_avoid("opencv"), triage.to_avoid("pillow")) == ([hanging.traits], [])
 
 
-def test_hypothesis_shrinks_a_segfault(lab_with):
+@pytest.fixture
+def waiting_for(lab_with, tmp_path):
+    """A triage that is waiting out an example, each of whose 8 decodes sleeps that long."""
+    with ExtraRunners(1) as spare:
 
+        def wait_for(seconds):
+            lab = lab_with(f"time.sleep({seconds})")
+            triage = Triage(lab, KnownCases(lab, []), tmp_path / "out", seed=1, spare=spare)
+            slow = dataclasses.replace(example(16), seconds=2, simpler=tuple)
+            trial = lab.attempt_hastily(slow, 60)
+            assert triage.examine("test", Suspect(trial, may_be_slow=True)) is None
+            assert (triage.is_new(trial), triage.to_avoid("opencv")) == (False, [slow.traits])
+            return triage
+
+        yield wait_for
+
+
+def test_a_hang_is_waited_out_beside_the_search(waiting_for):
+    triage = waiting_for(600)
+    assert [(one["target"], one["outcome"]) for one in triage.settled(60)] == [("test", "hang")]
+    assert (list(triage.settled(60)), triage.unconfirmed) == ([], [])
+
+
+def test_what_is_only_slow_is_no_finding_and_is_not_avoided(waiting_for):
+    triage = waiting_for(0.05)
+    assert (list(triage.settled(60)), triage.to_avoid("opencv"), triage.unconfirmed) == ([], [], [])
+
+
+def test_a_hang_that_the_deadline_cuts_off_is_kept_as_unconfirmed(waiting_for):
+    triage = waiting_for(600)
+    triage.give_up_waiting()
+    assert [path.exists() for path in triage.unconfirmed] == [True]
+
+
+@pytest.mark.parametrize("by_hypothesis", [False, True])
+def test_a_segfault_is_shrunk(lab_with, by_hypothesis):
     lab = lab_with()
     site = lab.folder / "site" / "cv2.py"
     site.write_text(
@@ -181,6 +216,8 @@ def test_hypothesis_shrinks_a_segfault(lab_with):
         "    return ctypes.string_at(0) if image.shape[2:] == (4,) else (False, b'')\n"
     )
     strategy = tensors.encoders(["opencv"], False)
+    if by_hypothesis:
+        strategy = strategy.map(functools.partial(dataclasses.replace, simpler=tuple))
     seed, start = next(
         (
             (seed, one)
@@ -192,7 +229,7 @@ def test_hypothesis_shrinks_a_segfault(lab_with):
     )
     steps = minimise(lab, lab.attempt(start), functools.partial(shrink, strategy, seed, start), 300)
     assert steps[-1].result.signal == "SIGSEGV"
-    assert steps[-1].example.traits - {"png", "bmp"} == {"encode", "4 channels"}
+    assert steps[-1].example.traits - {"png", "bmp", "jpeg"} == {"encode", "4 channels"}
 
 
 def test_every_trigger_names_a_case():

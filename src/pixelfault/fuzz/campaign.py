@@ -4,7 +4,7 @@ import contextlib
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,17 +71,27 @@ class Campaign:
         self._introduce(environment, memory)
         # Each process of an atheris target may hold the libraries and an image.
         cores = min(usable_cpus(), MOST_WORKERS, max(1, memory // BASE_MEMORY))
-        with scratch_folder() as folder, Runner() as runner, ExtraRunners(cores - 1) as extra:
+        with (
+            scratch_folder() as folder,
+            Runner() as runner,
+            ExtraRunners(cores - 1) as extra,
+            ExtraRunners(cores) as spare,
+        ):
             set_hypothesis_home_dir(folder / "hypothesis")  # not in the user's project
             trials = TrialRunner(
                 runner, environment, folder, memory, deadline, progress=self._progress, extra=extra
             )
             request, known = self._request, KnownCases(trials)
-            triage = Triage(trials, known, request.artifacts, self._seed, request.acknowledged)
+            triage = Triage(
+                trials, known, request.artifacts, self._seed, request.acknowledged, spare
+            )
             try:
                 with self._clock(trials), contextlib.suppress(TimeIsUp):
                     self._share_time(trials, triage)
+                    self._doing = "waiting to see whether a hang ends"
+                    self._announce(triage.settled(trials.seconds_left))
             finally:
+                triage.give_up_waiting()
                 self._progress(summary_table(self._tallies))
                 for path in triage.unconfirmed:
                     self._progress(f"Failed once, but was not confirmed in a fresh process: {path}")
@@ -99,6 +109,7 @@ class Campaign:
         ]
         weights = {target.name: target.weight for target in self._request.targets}
         while True:
+            self._announce(triage.settled())
             leads = [one for one in searches if one.has_leads]
             left = trials.seconds_left - (0 if leads else reserved)
             if not searches or left <= 0:
@@ -123,8 +134,12 @@ class Campaign:
                 trial = suspect.trial
                 self._doing = f"triage of {trial.example.function}: {trial.result.outcome}"
                 if record := triage.examine(tally.target, suspect):
-                    tally.findings += 1
-                    self._report(record)
+                    self._announce([record])
+
+    def _announce(self, records: Iterable[Record]) -> None:
+        for record in records:
+            next(one for one in self._tallies if one.target == record["target"]).findings += 1
+            self._report(record)
 
     def _search(
         self, trials: TrialRunner, triage: Triage, target: Target, tally: TargetTally

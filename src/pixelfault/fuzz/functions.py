@@ -175,7 +175,7 @@ _UTILS = (
 _PILLOW = (
     *("resize(({size}, {size}))", "reduce({kernel})", "crop((1, 1, {size}, {size}))"),
     *("rotate({amount})", "transpose(0)", 'convert("{mode}")', "effect_spread({size}).size"),
-    *("quantize({size}, kmeans={rounds})", "getcolors({size})", "entropy()", "split()[-1]"),
+    *("quantize({size}, kmeans={rounds})", "getcolors({size})[0][0]", "entropy()", "split()[-1]"),
     *("filter(ImageFilter.GaussianBlur({kernel}))", "filter(ImageFilter.SHARPEN)", "histogram()"),
 )
 _OPENCV = (

@@ -3,14 +3,11 @@
 import contextlib
 import time
 from collections.abc import Callable
-from dataclasses import replace
 
 from pixelfault.dumps import signature
 from pixelfault.fuzz.example import Example
 from pixelfault.fuzz.trials import Trial, TrialRunner
 from pixelfault.shrinking import shrinker as search
-
-_HASTE = 0.15
 
 Shrinker = Callable[[Callable[[Example], bool]], None]
 """Offers smaller and smaller examples to a function that says whether each still fails."""
@@ -36,11 +33,10 @@ def minimise(
         best = steps[-1].example
         if example.library != best.library or len(example.traits) > len(best.traits):
             return False
-        # A hang is confirmed with its full time afterwards.
-        hasty = replace(example, seconds=example.seconds * _HASTE) if first.runs_away else example
-        trial = lab.attempt(hasty, max(deadline - time.monotonic(), 0.01))
+        attempt = lab.attempt_hastily if first.runs_away else lab.attempt
+        trial = attempt(example, max(deadline - time.monotonic(), 0.01))
         if fails := same_failure(first, trial):
-            steps.append(replace(trial, example=example))
+            steps.append(trial)
         return fails
 
     shrinking = search.Shrinker(first.example, still_fails, deadline)

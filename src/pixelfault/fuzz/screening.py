@@ -38,7 +38,8 @@ class Screened:
 def screen(trials: TrialRunner, examples: Sequence[Example], seconds: float) -> Iterator[Screened]:
     """Give each example's state. What is too large or slow to share a process stays waiting."""
     by_probe: dict[tuple[str, ...], dict[Example, str]] = defaultdict(dict)
-    for example in examples:
+    # The largest first, so that no core is left to finish one alone.
+    for example in sorted(examples, key=lambda one: -one.declared):
         script = compose(example.code, example.blobs)
         shares = example.declared <= _MOST_DECLARED and example.seconds <= _MOST_SECONDS
         if shares and not trials.missing(script.dependencies):

@@ -7,6 +7,7 @@ what failed or on how the targets happened to share the time.
 import contextlib
 import functools
 import itertools
+import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +17,7 @@ from hypothesis import HealthCheck, Phase
 from hypothesis.errors import HypothesisException
 from hypothesis.strategies import SearchStrategy
 
-from fuzzers.batch import ACCEPTED, MOST_SCRIPTS, WAITING
+from fuzzers.batch import ACCEPTED, MOST_SCRIPTS, STALLED, WAITING
 from pixelfault.cases.outcome import Outcome
 from pixelfault.fuzz.example import Example
 from pixelfault.fuzz.screening import Screened, screen
@@ -27,6 +28,7 @@ from pixelfault.fuzz.trials import TrialRunner
 # After ten examples, Hypothesis mostly draws near-copies. So a batch is several short runs.
 _RUN_LENGTH, _RUNS_IN_BATCH = 10, 6
 _FIRST_LOT = 16  # a shallow bug is then reported at once
+_LOT_SECONDS = 5  # a longer lot would keep the other targets waiting
 _SWEPT_IN_BATCH = 240  # four for each one that is drawn, while they last
 _MOST_STALE_BATCHES = 20
 _MOST_REMEMBERED = 10**6
@@ -120,13 +122,17 @@ class PropertySearch:
         """Run one example that needs a process to itself, or else screen a new lot."""
         if self._to_run_alone:
             return self._run_alone(self._to_run_alone.popleft(), most_seconds)
-        drawn = itertools.islice(self._examples, self._lot)
-        self._seeds = {example: seed for seed, example in drawn}
-        if not self._seeds:
+        began = time.monotonic() - self._trials.importing
+        drawn = list(itertools.islice(self._examples, self._lot))
+        self._seeds = {example: seed for seed, example in drawn if example}
+        if not drawn:
             self.tally.stopped = "it has tried every example that it can draw"
         examples = list(filter(self._is_wanted, self._seeds))
         if self._in_bulk:
             self._screen(examples, most_seconds)
+            took = time.monotonic() - self._trials.importing - began
+            fitting = int(self._lot * _LOT_SECONDS / max(took, _LOT_SECONDS / 2))
+            self._lot = max(_FIRST_LOT, min(fitting, MOST_SCRIPTS))
         else:
             self._to_run_alone += (Screened(example, WAITING) for example in examples)
         return []
@@ -142,7 +148,6 @@ class PropertySearch:
                 self._to_run_alone.append(one)
             elif not one.passed:
                 self._to_run_alone.appendleft(one)
-        self._lot = min(2 * self._lot, MOST_SCRIPTS)
 
     def _run_alone(self, screened: Screened, most_seconds: float) -> list[Suspect]:
         example = screened.example
@@ -150,7 +155,9 @@ class PropertySearch:
             return []
         if example.seconds > _SLOW_SECONDS and next(self._slow_ones) % _FINISH_ONE_IN:
             most_seconds = min(most_seconds, _GLANCE_SECONDS)
-        trial = self._trials.attempt(example, most_seconds)
+        hasty = screened.state == STALLED and not example.groundwork
+        attempt = self._trials.attempt_hastily if hasty else self._trials.attempt
+        trial = attempt(example, most_seconds)
         if trial.result.outcome in (Outcome.BROKEN, Outcome.ERROR):
             self._trials.note(f"{example.function} could not be tried: {trial.result.detail}")
         elif trial.result.seconds and not screened.passed:  # it needs no library that is absent
@@ -166,9 +173,12 @@ class PropertySearch:
             if earlier.failed:
                 return [Suspect(earlier)]
         shrinker = functools.partial(shrink, self._strategy, self._seeds[example], example)
-        return [Suspect(trial, shrinker)]
+        return [Suspect(trial, shrinker, hasty and trial.result.outcome is Outcome.HANG)]
 
-    def _new_examples(self, seed: str, sweep: Iterator[Example]) -> Iterator[tuple[str, Example]]:
+    def _new_examples(
+        self, seed: str, sweep: Iterator[Example]
+    ) -> Iterator[tuple[str, Example | None]]:
+        """A repeat gives None, so that a target that runs dry cannot hold up the others."""
         seen: set[int] = set()
         stale = 0
         for number in itertools.count():
@@ -179,7 +189,7 @@ class PropertySearch:
                 seen.clear()
             swept = itertools.islice(sweep, _SWEPT_IN_BATCH)
             for example in (*swept, *draw_batch(self._strategy, f"{seed} {number}")):
-                if hash(example) not in seen:
+                if is_new := hash(example) not in seen:
                     seen.add(hash(example))
                     stale = 0
-                    yield f"{seed} {number}", example
+                yield f"{seed} {number}", example if is_new else None

@@ -1,9 +1,12 @@
 """From thousands of failures to a few findings: group, minimise, recognise, confirm, save."""
 
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent import futures
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pixelfault.cases.outcome import Outcome
 from pixelfault.files import folder_for, write_text
 from pixelfault.fuzz.acknowledged import Acknowledged
 from pixelfault.fuzz.example import Example
@@ -11,8 +14,8 @@ from pixelfault.fuzz.known import KnownCases
 from pixelfault.fuzz.minimise import Shrinker, minimise
 from pixelfault.fuzz.reproducer import reproducer, save, timeout_of
 from pixelfault.fuzz.sanitizer import for_scripts
-from pixelfault.fuzz.trials import TimeIsUp, Trial, TrialRunner
-from pixelfault.runner.job import Job
+from pixelfault.fuzz.trials import ExtraRunners, TimeIsUp, Trial, TrialRunner
+from pixelfault.runner.job import Job, Result
 from pixelfault.runner.records import Record
 
 _MOST_MINIMISING_SECONDS = 60
@@ -27,6 +30,8 @@ ToAvoid = Callable[[str], list[frozenset[str]]]
 class Suspect:
     trial: Trial
     shrinker: Shrinker | None = None
+    may_be_slow: bool = False
+    """It was stopped long before its time was up, so it has not failed yet."""
 
 
 @dataclass
@@ -38,13 +43,17 @@ class Group:
     heap: bool
     writes: bool
     confirmed: bool = False
+    """Also while its hang is being waited out."""
     sites: set[tuple[str, ...]] = field(default_factory=set)
     triggers: set[frozenset[str]] = field(default_factory=set)
+    endings: set[tuple[str, str, str]] = field(default_factory=set)
+    """Several, if more than one check notices a known case."""
 
     def add(self, minimal: Trial) -> None:
         self.heap |= minimal.fault.heap
         self.writes |= minimal.fault.writes
         self.sites.add(minimal.fault.site)
+        self.endings.add(minimal.ending)
         self.triggers.add(minimal.example.traits)
 
     def triggered_by(self, example: Example) -> bool:
@@ -68,7 +77,18 @@ class Group:
 
     def _ends_like(self, trial: Trial) -> bool:
         """A wild write must never be put down to a harmless crash with the same trigger."""
-        return trial.ending == self.first.ending and (self.writes or not trial.fault.writes)
+        alike = trial.ending == self.first.ending or (self.known and trial.ending in self.endings)
+        return bool(alike) and (self.writes or not trial.fault.writes)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """A minimised failure that has yet to fail in a new interpreter."""
+
+    target: str
+    suspect: Suspect
+    steps: list[Trial]
+    group: Group
 
 
 class Triage:
@@ -79,7 +99,11 @@ class Triage:
         artifacts: Path,
         seed: int,
         acknowledged: Acknowledged | None = None,
+        spare: ExtraRunners | None = None,
     ) -> None:
+        """With `spare` runners, hangs are waited out there, and `settled` gives the records."""
+        self._spare = spare or ExtraRunners()
+        self._waiting: dict[futures.Future[Result], _Candidate] = {}
         self._trials = lab
         self._acknowledged = acknowledged or Acknowledged()
         self._known = known
@@ -109,6 +133,19 @@ class Triage:
             self._set_aside(suspect.trial)
             raise
 
+    def settled(self, seconds: float = 0) -> Iterator[Record]:
+        """The records of the hangs that have been waited out, or are within `seconds`."""
+        done = futures.wait(self._waiting, max(seconds, 0)).done
+        for future in [one for one in self._waiting if one in done]:
+            record = self._conclude(self._waiting[future], future.result())
+            del self._waiting[future]
+            if record:
+                yield record
+
+    def give_up_waiting(self) -> None:
+        while self._waiting:
+            self._set_aside(self._waiting.popitem()[1].suspect.trial)
+
     def _examine(self, target: str, suspect: Suspect) -> Record | None:
         seconds = min(_MOST_MINIMISING_SECONDS, self._trials.seconds_left * _MINIMISING_SHARE)
         steps = minimise(self._trials, suspect.trial, suspect.shrinker, seconds)
@@ -126,18 +163,32 @@ class Triage:
         group = Group(minimal, known, heap, writes=any(step.fault.writes for step in steps))
         group.add(minimal)
         self._groups.append(group)
+        candidate = _Candidate(target, suspect, steps, group)
+        if minimal.result.outcome is Outcome.HANG:
+            plain = for_scripts(self._trials.environment)
+            if future := self._spare.start_if_idle(plain, self._afresh(minimal)):
+                self._waiting[future], group.confirmed = candidate, True
+                return None
+        return self._conclude(candidate)
+
+    def _conclude(self, candidate: _Candidate, result: Result | None = None) -> Record | None:
+        """`result` is that of the smallest step in a new interpreter, if it has run there."""
+        steps, group, minimal = candidate.steps, candidate.group, candidate.steps[-1]
+        plain = replace(self._trials, environment=for_scripts(self._trials.environment))
         # The smallest input may only just do harm, and not do it with the heap laid out anew.
         for at in sorted({0, len(steps) // 2, len(steps) - 1}, reverse=True):
-            script = reproducer(self._trials, steps[at])
-            if confirmed := self._confirm(steps[at], script):
-                group.confirmed = True
-                if confirmed.runs_away:  # its header must name the limit that was passed
-                    script = reproducer(self._trials, confirmed)
-                writes = group.writes or confirmed.fault.writes
-                confirmed = replace(confirmed, fault=steps[at].fault._replace(writes=writes))
+            step = steps[at]
+            again = self._trials.judge(step.example, result or plain.run(self._afresh(step)))
+            result, group.confirmed = None, again.failed and again.ending == step.ending
+            if group.confirmed:
+                # A runaway's header must name the limit that was passed.
+                script = reproducer(self._trials, again if again.runs_away else step)
+                writes = group.writes or again.fault.writes
+                confirmed = replace(again, fault=step.fault._replace(writes=writes))
                 identity = replace(minimal, fault=minimal.fault._replace(writes=writes))
-                return self._save(target, confirmed, script, known, identity)
-        self._set_aside(suspect.trial)
+                return self._save(candidate.target, confirmed, script, group.known, identity)
+        if not candidate.suspect.may_be_slow:
+            self._set_aside(candidate.suspect.trial)
         return None
 
     def _save(
@@ -152,15 +203,12 @@ class Triage:
             difference=None if known else self._known.difference(minimal),
         )
 
-    def _confirm(self, trial: Trial, script: str) -> Trial | None:
-        """Run the reproducer as it will be saved, in a new interpreter."""
-        path = self._trials.folder / trial.example.file_name
-        path.write_text(script)
+    def _afresh(self, trial: Trial) -> Job:
+        """The reproducer as it will be saved, in a new interpreter."""
+        path = Path(tempfile.mkdtemp(dir=self._trials.folder), trial.example.file_name)
+        path.write_text(reproducer(self._trials, trial))
         memory = self._trials.memory_for(trial.example)
-        plain = replace(self._trials, environment=for_scripts(self._trials.environment))
-        result = plain.run(Job(path, timeout=timeout_of(trial), memory=memory, native=True))
-        again = self._trials.judge(trial.example, result)
-        return again if again.failed and again.ending == trial.ending else None
+        return Job(path, timeout=timeout_of(trial), memory=memory, native=True)
 
     def _set_aside(self, trial: Trial) -> None:
         root = folder_for(self._artifacts, trial.sensitive)

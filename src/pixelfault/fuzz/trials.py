@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -26,11 +26,15 @@ BASE_MEMORY = 1536 * MIB
 MOST_WORKERS = 8
 RUNAWAYS = (Outcome.HANG, Outcome.MEMORY)
 _STALE_MEMORY = "depend on what the memory held before"  # the claim of `check_repeatable`
+_HASTE = 0.15
 _MEMORY_FACTOR = 16  # an image becomes float32, and is copied a few times
 # Examples that need any of a group share one probe, which has all of the group that is installed.
 _PROBE_GROUPS = (("ffcv",), ("torchvision", "torchcodec", "torch"), ("pillow", "opencv", "numpy"))
 _USED_BY_SCRIPTS = ("concurrent.futures.thread", "pkgutil", "runpy", "tempfile", "unittest")
-_PILLOW_PLUGINS = tuple(f"PIL.{kind}ImagePlugin" for kind in ("Bmp", "Gif", "Jpeg", "Png", "Tiff"))
+_PILLOW_PARTS = (
+    *(f"PIL.{kind}ImagePlugin" for kind in ("Bmp", "Gif", "Jpeg", "Png", "Ppm", "Tiff", "WebP")),
+    *(f"PIL.{name}" for name in ("features", "ImageDraw", "ImageFilter", "ImageOps")),
+)
 
 
 class TimeIsUp(BaseException):
@@ -75,6 +79,7 @@ class ExtraRunners:
     def __init__(self, count: int = 0) -> None:
         self.runners = [Runner() for _ in range(count)]
         self._threads = ThreadPoolExecutor(max(count, 1))
+        self._latest: dict[Runner, Future[Result]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -89,6 +94,13 @@ class ExtraRunners:
     def start(self, environment: Environment, jobs: Sequence[Job]) -> list[Future[Result]]:
         pairs = zip(self.runners[: len(jobs)], jobs, strict=True)
         return [self._threads.submit(runner.run, environment, job) for runner, job in pairs]
+
+    def start_if_idle(self, environment: Environment, job: Job) -> Future[Result] | None:
+        for runner in self.runners:
+            if runner not in self._latest or self._latest[runner].done():
+                self._latest[runner] = self._threads.submit(runner.run, environment, job)
+                return self._latest[runner]
+        return None
 
 
 @dataclass
@@ -152,7 +164,7 @@ class TrialRunner:
         libraries = set(map(library_of, packages))
         group = next((one for one in _PROBE_GROUPS if libraries.intersection(one)), ())
         installed = [name for name in group if name in self.environment.versions]
-        plugins = _PILLOW_PLUGINS if "pillow" in self.environment.versions else ()
+        plugins = _PILLOW_PARTS if "pillow" in self.environment.versions else ()
         return modules_to_preload(installed) + plugins + _USED_BY_SCRIPTS
 
     def missing(self, packages: Iterable[str]) -> list[str]:
@@ -176,6 +188,11 @@ class TrialRunner:
         if result.outcome is Outcome.HANG and seconds < example.seconds:
             result = Result(Outcome.SKIP, "was cut short", seconds=result.seconds)
         return self.judge(example, result)
+
+    def attempt_hastily(self, example: Example, most_seconds: float) -> Trial:
+        """Call it a hang after a fraction of its time. It has yet to be confirmed with all."""
+        hasty = replace(example, seconds=example.seconds * _HASTE)
+        return replace(self.attempt(hasty, most_seconds), example=example)
 
     def judge(self, example: Example, result: Result) -> Trial:
         failed = result.outcome in (Outcome.CRASH, Outcome.WRONG)

@@ -17,7 +17,8 @@ T = TypeVar("T")
 Change = dict[str, Any]
 """New values, by the name of a parameter or of a picture's field."""
 
-_LONGEST_PAIRED_SIDE = 2**16  # a side of a million takes twenty times as long
+# Long sides take most of the time. These are past all the limits, and shrinking finds which counts.
+_LONG, _LONGEST = 2**16, 2**20 + 1
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def sweep(functions: Iterable[Function], cuda: bool, seed: int) -> Iterator[Use]
 def _departures(function: Function, cuda: bool, random: Random) -> Iterator[Use]:
     arguments = {name: PARAMETERS[name][0] for name in function.parameters}
     plain = Use(function, Picture(dtype=function.plain_dtype), arguments)
-    odd = [values[1:] for values in plain.choices(cuda)]
+    odd = [list(filter(_is_swept, values[1:])) for values in plain.choices(cuda)]
     singles = [{}, *itertools.chain(*odd)]
     yield from map(plain.changed, random.sample(singles, len(singles)))
     pairs = [
@@ -68,9 +69,13 @@ def _departures(function: Function, cuda: bool, random: Random) -> Iterator[Use]
         for one, other in itertools.product(ones, others)
     ]
     for use in map(plain.changed, random.sample(pairs, len(pairs))):
-        picture = use.picture
-        if picture.is_affordable and max(picture.height, picture.width) <= _LONGEST_PAIRED_SIDE:
+        if use.picture.is_affordable and _LONGEST not in (use.picture.height, use.picture.width):
             yield use
+
+
+def _is_swept(change: Change) -> bool:
+    side = max(change.get("height", 0), change.get("width", 0))
+    return side < 100 or side in (_LONG, _LONGEST)
 
 
 def _in_turns(sources: Iterable[Iterable[T]]) -> Iterator[T]:
