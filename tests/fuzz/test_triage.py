@@ -10,9 +10,11 @@ from packaging.requirements import Requirement
 from fuzzers.formats import png
 from pixelfault.cases.corpus import case_paths
 from pixelfault.cases.header import load_case
+from pixelfault.cases.outcome import Outcome
 from pixelfault.dumps.native import fault_in
 from pixelfault.dumps.signature import Fault
 from pixelfault.fuzz.decoding import DECODERS, decoding
+from pixelfault.fuzz.example import Example
 from pixelfault.fuzz.known import KnownCases, load_triggers
 from pixelfault.fuzz.minimise import minimise
 from pixelfault.fuzz.properties import tensors
@@ -132,6 +134,21 @@ def test_the_trigger_chooses_between_cases_that_die_at_one_place(triage_with, ca
     monkeypatch.setattr("pixelfault.fuzz.known.load_triggers", lambda: triggers)
     _, _, examine = triage_with(BUGS, [case, twin])
     assert examine(example(16))["known"] == "twin"
+
+
+def test_a_known_case_is_not_minimised_again_for_its_other_triggers(triage_with, case, monkeypatch):
+    triggers = {"planted": [frozenset({"16 bits"}), frozenset({"interlaced"})]}
+    monkeypatch.setattr("pixelfault.fuzz.known.load_triggers", lambda: triggers)
+    wrong = dataclasses.replace(case.entries[0], outcome=Outcome.WRONG)
+    lab, triage, examine = triage_with("", [dataclasses.replace(case, entries=(wrong,))])
+
+    def failing(trait, claim="wrong pixels"):
+        return Example("opencv", "test", f"np; assert False, {claim!r}", frozenset({trait}))
+
+    assert examine(failing("16 bits"))["known"] == "planted"
+    assert not triage.is_new(lab.attempt(failing("interlaced")))
+    assert triage.is_new(lab.attempt(failing("interlaced", "wrong size")))
+    assert triage.is_new(lab.attempt(failing("palette")))
 
 
 def test_a_case_seen_on_this_release_comes_before_an_untried_one(triage_with, case, monkeypatch):

@@ -32,6 +32,9 @@ class KnownCases:
         by_site = (case for case in by_trigger + cases if self._same_site(case, trial))
         return next(by_site, None) or next(iter(by_trigger), None)
 
+    def triggers_of(self, case: Case) -> tuple[frozenset[str], ...]:
+        return tuple(self._triggers[case.name])
+
     def difference(self, trial: Trial) -> str | None:
         """Say how a crash that matched no case differs from one that shows the same frames."""
         shown = trial.result.evidence.native[:_SHOWN_FRAMES]

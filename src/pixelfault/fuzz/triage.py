@@ -48,6 +48,8 @@ class Group:
     triggers: set[frozenset[str]] = field(default_factory=set)
     endings: set[tuple[str, str, str]] = field(default_factory=set)
     """Several, if more than one check notices a known case."""
+    listed: tuple[frozenset[str], ...] = ()
+    """The known case's triggers. What has one, and fails alike, need not be minimised again."""
 
     def add(self, minimal: Trial) -> None:
         self.heap |= minimal.fault.heap
@@ -66,7 +68,10 @@ class Group:
         if not self._ends_like(trial):
             return False
         site = trial.fault.site
-        return site in self.sites if site else self.triggered_by(trial.example)
+        if site:
+            return site in self.sites
+        listed = any(trigger <= trial.example.traits for trigger in self.listed)
+        return listed or self.triggered_by(trial.example)
 
     def takes(self, minimal: Trial) -> bool:
         """With the trigger laid bare, a second native site or a sharper trigger is the same bug."""
@@ -161,6 +166,7 @@ class Triage:
                 group.sites.add(suspect.trial.fault.site)
                 return None
         group = Group(minimal, known, heap, writes=any(step.fault.writes for step in steps))
+        group.listed = self._known.triggers_of(case) if case else ()
         group.add(minimal)
         self._groups.append(group)
         candidate = _Candidate(target, suspect, steps, group)

@@ -40,14 +40,16 @@ class Use:
         return [*fields, *([{name: one} for one in PARAMETERS[name]] for name in self.arguments)]
 
     def plainer(self) -> Iterator["Use"]:
-        """First without each oddity, and then with a milder one in its place."""
+        """First on the plainest picture, then without each oddity, then with a milder one."""
+        if self.picture != (plain := Picture(dtype=self.function.plain_dtype)):
+            yield replace(self, picture=plain)
         now = {**vars(self.picture), **self.arguments}
         earlier = [
             list(itertools.takewhile(lambda change: not change.items() <= now.items(), values))
             for values in self.choices()
         ]
         uses = map(self.changed, _in_turns(earlier))
-        return (use for use in uses if use.picture.is_affordable)
+        yield from (use for use in uses if use.picture.is_affordable)
 
 
 def sweep(functions: Iterable[Function], cuda: bool, seed: int) -> Iterator[Use]:
