@@ -12,6 +12,7 @@ from packaging.specifiers import SpecifierSet
 from pixelfault import libraries
 from pixelfault.cases.header import load_case
 from pixelfault.errors import SetupError
+from pixelfault.syntax import parse_module
 
 # Only known names: installing whatever the index holds under an import's name would run a
 # stranger's code.
@@ -94,7 +95,7 @@ def _parse(source: bytes, path: Path) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(source, path, "exec", dont_inherit=True)  # finds more than parsing does
-            return ast.parse(source)
+            return parse_module(source)
     except SyntaxError as error:
         where = f"{path}, line {error.lineno}" if error.lineno else path
         raise SetupError(f"{where}: syntax error: {error.msg}. Fix the script first.") from None
@@ -129,7 +130,7 @@ def _syntax_minor(source: bytes) -> int:
     for minor in range(_OLDEST_MINOR, sys.version_info.minor):
         try:
             with warnings.catch_warnings(action="ignore"):
-                ast.parse(source, feature_version=(3, minor))
+                parse_module(source, feature_version=(3, minor))
         except SyntaxError:
             continue
         return minor

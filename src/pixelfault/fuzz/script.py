@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from pixelfault.libraries import PACKAGES_BY_MODULE
 from pixelfault.paths import data_dir
+from pixelfault.syntax import parse_module
 
 # For the calls in `functions.py` and the tables like it.
 _MORE_IMPORTS = """
@@ -74,7 +75,9 @@ def _literal(name: str, data: bytes) -> str:
 
 @functools.lru_cache(maxsize=256)
 def _names(source: str) -> frozenset[str]:
-    return frozenset(node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name))
+    return frozenset(
+        node.id for node in ast.walk(parse_module(source)) if isinstance(node, ast.Name)
+    )
 
 
 @functools.cache
@@ -83,7 +86,7 @@ def _building_blocks() -> tuple[dict[str, _Import], dict[str, str]]:
     imports, definitions = {}, {}
     files = sorted((data_dir("fuzzers") / "checks").glob("*.py"))
     for source in [_MORE_IMPORTS, *(path.read_text("utf-8") for path in files)]:
-        for node in ast.parse(source).body:
+        for node in parse_module(source).body:
             if isinstance(node, ast.FunctionDef):
                 definitions[node.name] = ast.get_source_segment(source, node) or ""
             elif isinstance(node, ast.Import | ast.ImportFrom):

@@ -7,6 +7,7 @@ from pathlib import Path
 from pixelfault.libraries import TOP_LEVEL_MODULES
 from pixelfault.reduce.program import is_opening
 from pixelfault.shrinking import trees
+from pixelfault.syntax import parse_module
 
 
 def with_modules_inside(source: str, folder: Path) -> str:
@@ -97,7 +98,7 @@ def is_main(statement: ast.stmt) -> bool:
 
 def read_source(path: Path) -> str:
     """Return a file's code in one form, whatever its encoding, and without its comments."""
-    return ast.unparse(ast.parse(path.read_bytes(), str(path))) + "\n"
+    return ast.unparse(parse_module(path.read_bytes(), str(path))) + "\n"
 
 
 def _files_for(

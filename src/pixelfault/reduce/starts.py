@@ -24,6 +24,7 @@ from pixelfault.reduce.sameness import comparable
 from pixelfault.reduce.surroundings import Surroundings, surroundings_of
 from pixelfault.reduce.trials import Trial
 from pixelfault.shrinking import trees
+from pixelfault.syntax import parse_module
 from pixelfault.tables import suggestion
 from pixelfault.units import format_size
 
@@ -112,7 +113,7 @@ def repeated(call: str) -> str:
 
 def _source_of_loader(make: object) -> str:
     """Return the very code with which `scan` decodes, as statements that define `load`."""
-    module = ast.parse(inspect.getsource(inspect.getmodule(make)))  # type: ignore[arg-type]
+    module = parse_module(inspect.getsource(inspect.getmodule(make)))  # type: ignore[arg-type]
     kept = [one for one in module.body if isinstance(one, ast.FunctionDef | ast.Import)]
     opening = "from __future__ import annotations\n" + ast.unparse(ast.Module(kept, []))  # type: ignore[arg-type]
     return f"{opening}\nload = {make.__name__}(False)"  # type: ignore[attr-defined]

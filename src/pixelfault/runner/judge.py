@@ -16,6 +16,7 @@ from pixelfault.machine import available_memory
 from pixelfault.runner.job import Job, Result
 from pixelfault.runner.runner import Runner
 from pixelfault.stacks.environment import Environment, has_cuda
+from pixelfault.syntax import parse_module
 from pixelfault.units import format_size
 
 _FALSE_OK = 0.001  # the accepted chance that a flaky case passes all of its repeats
@@ -112,7 +113,7 @@ class Repeats:
 def _opening_imports(script: Path) -> tuple[str, ...]:
     """List the libraries that a script imports before it does anything else, in its order."""
     try:
-        statements = ast.parse(script.read_bytes()).body
+        statements = parse_module(script.read_bytes()).body
     except (SyntaxError, ValueError):  # the run itself will say so
         return ()
     modules: list[str] = []

@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
+from pixelfault.syntax import parse_expression, parse_module
+
 Edit = Mapping[Any, ast.AST | Sequence[ast.AST] | None]
 """What takes each node's place: a node, several, or none."""
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -20,15 +22,15 @@ warnings.filterwarnings("ignore", module="<reduced>")
 @functools.lru_cache(maxsize=16)
 def parse(source: str) -> ast.Module:
     """The tree is shared, so it must not be changed."""
-    return ast.parse(source, "<reduced>")
+    return parse_module(source, "<reduced>")
 
 
 def expression(source: str) -> ast.expr:
-    return ast.parse(source, "<reduced>", "eval").body
+    return parse_expression(source, "<reduced>")
 
 
 def statements(source: str) -> list[ast.stmt]:
-    return ast.parse(source, "<reduced>").body
+    return parse_module(source, "<reduced>").body
 
 
 def walk(node: ast.AST) -> Iterator[ast.AST]:

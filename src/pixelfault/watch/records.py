@@ -9,6 +9,7 @@ from enum import IntEnum
 from typing import Any
 
 from pixelfault.probe.recording import record as layout
+from pixelfault.syntax import parse_expression
 
 
 class Phase(IntEnum):
@@ -142,7 +143,9 @@ class Record:
     @functools.cached_property
     def notes(self) -> Notes:
         try:
-            facts: dict[str, Any] = ast.literal_eval(self.raw_notes.decode(errors="replace"))
+            facts: dict[str, Any] = ast.literal_eval(
+                parse_expression(self.raw_notes.decode(errors="replace"))
+            )
         except (SyntaxError, ValueError):  # none yet, or cut short by a death
             return Notes()
         for name in {"error", "uncaught", "lost_batch", "thread_error"} & facts.keys():

@@ -12,6 +12,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from pixelfault.errors import SetupError
+from pixelfault.syntax import parse_module
 
 _SUFFIXES = (".py", ".pyw", ".ipynb")
 SETTINGS = (".yaml", ".yml", ".gin")
@@ -107,7 +108,7 @@ def read(path: Path) -> Source:
 
 def parse(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):  # such as invalid escapes
-        return ast.parse(text)
+        return parse_module(text)
 
 
 def _read_notebook(raw: str) -> Source:
